@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CURRENT := $(CURDIR)/.venv/current/bin
 SOURCES := cli components core policies provider sandbox
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup demo test test-install lint bench generate lock
+.PHONY: setup demo test engine-current test-current test-install lint bench generate lock
 
 # Byte code is written here because it is a good part of start-up time, and some machines forbid it at import.
 setup: .venv/.ready
@@ -24,6 +25,12 @@ test: setup
 	$(BIN)/python scripts/install_tools.py shellcheck actionlint gcloud
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
+engine-current: setup
+	$(BIN)/python scripts/build_engine.py
+
+test-current: engine-current
+	PATH="$(CURRENT):$$PATH" $(BIN)/pytest --numprocesses auto -m engine $(ARGS)
+
 test-install: setup
 	$(BIN)/python scripts/check_install.py
 
@@ -33,9 +40,9 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: setup
+bench: engine-current
 	$(BIN)/python scripts/install_tools.py terraform terraform-provider-azurerm
-	$(BIN)/python -m benchmarks.run $(ARGS)
+	PATH="$(CURRENT):$$PATH" $(BIN)/python -m benchmarks.run $(ARGS)
 
 generate: setup
 	$(BIN)/python scripts/generate.py

@@ -52,6 +52,12 @@ def prepare_directory(directory: Path, plugins: Plugins) -> None:
         raise SandboxError(f"Cannot use {directory} as the sandbox's directory: {error.strerror}.") from error
 
 
+def _search_path(given: str) -> list[str]:
+    """This Python's folder comes first, unless the user has given it a place, perhaps behind another `pulumi`."""
+    folders, own = given.split(os.pathsep), str(Path(sys.executable).parent)
+    return folders if own in folders else [own, *folders]
+
+
 def child_environment(directory: Path, url: str) -> dict[str, str]:
     kept = {
         name: value
@@ -61,7 +67,7 @@ def child_environment(directory: Path, url: str) -> dict[str, str]:
     exempt = ",".join(filter(None, [kept.get("NO_PROXY"), kept.get("no_proxy"), "127.0.0.1,localhost"]))
     unproxied = "*" if "*" in exempt.split(",") else ",".join(dict.fromkeys(exempt.split(",")))
     return kept | {
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), kept.get("PATH", os.defpath)]),
+        "PATH": os.pathsep.join(_search_path(kept.get("PATH", os.defpath))),
         "NO_PROXY": unproxied,
         "no_proxy": unproxied,
         "TWINPOOL_VERTEX_ENDPOINT": url,
