@@ -9,6 +9,7 @@ from typing import Any
 
 import pulumi
 
+from pulumi_twinpool.sdk_details import LateOptions, is_args_object, output_of, parts_of
 from twinpool.documents import key_form
 from twinpool.errors import InputError
 from twinpool.schema.model import ListOf, MapOf, Shape, Type
@@ -24,7 +25,7 @@ def plain(value: Any) -> Any:
     """With dicts in place of other mappings and of the SDKs' `...Args` objects, and lists in place of tuples."""
     if isinstance(value, str | int | float | pulumi.Output):
         return value
-    if hasattr(type(value), "_pulumi_input_type"):
+    if is_args_object(value):
         value = vars(value)
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
@@ -63,9 +64,10 @@ async def resolve(tree: Any, dependencies: set[pulumi.Resource]) -> Any:
     if isinstance(tree, list):
         return [await resolve(item, dependencies) for item in tree]
     if isinstance(tree, pulumi.Output):
-        dependencies |= await tree.resources()
-        value = await resolve(plain(await tree.future()), dependencies) if await tree.is_known() else UNKNOWN
-        return Secret(value) if await tree.is_secret() else value
+        resources, value, known, secret = await parts_of(tree)
+        dependencies |= resources
+        value = await resolve(plain(value), dependencies) if known else UNKNOWN
+        return Secret(value) if secret else value
     return await resolve(plain(await tree), dependencies) if inspect.isawaitable(tree) else tree
 
 
@@ -85,7 +87,7 @@ def as_output(tree: Awaitable[Any], resources: Iterable[pulumi.Resource] = ()) -
             value.set_result(reveal(done.result()) if known.result() else None)
 
     asyncio.ensure_future(tree, loop=loop).add_done_callback(settle)
-    return pulumi.Output(set(resources), value, known, secret)
+    return output_of(resources, value, known, secret)
 
 
 def as_input(tree: Any) -> Any:
@@ -120,20 +122,12 @@ class LaterInputs:
     def __init__(self, names: Iterable[str]) -> None:
         loop = asyncio.get_event_loop()
         self.futures: dict[str, Any] = {name: loop.create_future() for name in names}
-        self._aliases: list[Any] = []
-
-    def take_aliases(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult:
-        """A transformation. The SDK reads the aliases only after the inputs, so `fill` can still add one.
-
-        It also drops the alias that azure-native gives a pool for each old API version, which doubles its cost.
-        """
-        args.opts.aliases = self._aliases
-        return pulumi.ResourceTransformationResult(args.props, args.opts)
+        self.options = LateOptions()
 
     def fill(self, body: Body, deployed_urn: str | None) -> None:
         """Pulumi renames a child with its parent only in the same run. After a run that stopped between the two, it
         would delete the child and create another, so the child names the URN that it is deployed under."""
-        self._aliases += [deployed_urn] if deployed_urn else []
+        self.options.aliases += [deployed_urn] if deployed_urn else []
         for name, future in self.futures.items():
             future.set_result(as_input(body.get(name)))
 

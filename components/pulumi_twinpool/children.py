@@ -56,7 +56,10 @@ class Children:
         self._parent, self._opts, self.ignored = parent, opts, ignored_paths(opts)
         self.guard_inputs = LaterInputs(spec.GUARD.fields)
         own = pulumi.ResourceOptions(
-            parent=parent, provider=provider, depends_on=dependencies, transformations=[self.guard_inputs.take_aliases]
+            parent=parent,
+            provider=provider,
+            depends_on=dependencies,
+            transformations=[self.guard_inputs.options.capture],
         )
         self.guard = pulumi.CustomResource(tokens.GUARD, name, self.guard_inputs.futures, versioned(own))
 
@@ -86,7 +89,7 @@ class Children:
             custom_timeouts=self._opts.custom_timeouts,
             retain_on_delete=self._opts.retain_on_delete,
             ignore_changes=[path for path in self.ignored if shape and first_key(path) in shape.fields] or None,
-            transformations=[inputs.take_aliases],
+            transformations=[inputs.options.capture],
             **more,
         )
 

@@ -119,6 +119,8 @@ class Cluster(pulumi.ComponentResource):
         deployed = taken.deployment.cluster(urn, owner_id if isinstance(owner_id, str) else None)
         options = Options(taken.settings, date.today(), pulumi.get_project(), pulumi.get_stack())
         review, body, plan, rollout = review_cluster(name, spec, options, deployed, children.ignored, urn)
+        if not taken.deploys and plan and rollout:
+            return Approved(body, plan, rollout, deployed, owner_id)
         errors = errors_in(review.findings)
         for finding in review.findings:
             (pulumi.log.error if finding in errors else pulumi.log.warn)(str(finding), self)
@@ -150,7 +152,7 @@ class Cluster(pulumi.ComponentResource):
         release(children.vertex_inputs, tokens.PERSISTENT_RESOURCE, "", plan.vertex | local)
 
         for pool, body in rollout.pools.items():
-            forced = taken.replaces(child_urn(tokens.BATCH_POOL, pool))
+            forced = taken.is_forced(deployed.urns.get((tokens.BATCH_POOL, pool), ""))
             if forced and pool in deployed.pools and "poolName" not in plan.pools[pool]:
                 body["poolName"] = pool_name((pulumi.get_project(), stack), name, pool, deployed.pools[pool].ids)
         replaced = [pool for pool in rollout.pools if batch_target(pool) in rollout.at_risk]
@@ -160,7 +162,8 @@ class Cluster(pulumi.ComponentResource):
             return
         # Vertex AI is the likelier to have no machines. Until it has, the old twins stay, and going back is free.
         cluster_id = await vertex_output(children, "persistentResourceId")
-        if replaced and cluster_id is UNKNOWN and not pulumi.runtime.is_dry_run():  # under --continue-on-error
+        if replaced and cluster_id is UNKNOWN and taken.deploys and not pulumi.runtime.is_dry_run():
+            # under --continue-on-error
             raise InputError(f"The Batch pools of cluster {name} are not replaced, as its Vertex AI side failed.")
         for pool in replaced:
             release(children.pool_inputs[pool], tokens.BATCH_POOL, pool, rollout.pools[pool])

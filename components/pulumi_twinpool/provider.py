@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import pulumi
 
 from pulumi_twinpool.bridge import arguments, as_output, camel_case, resolve
+from pulumi_twinpool.sdk_details import is_secret_config, was_never_given
 from twinpool import __version__
 from twinpool.schema.model import snake_case
 from twinpool.schema.spec import PROVIDER
@@ -51,11 +52,11 @@ class Provider(pulumi.ProviderResource):
 
 
 def setting_of(provider: pulumi.ProviderResource, name: str) -> pulumi.Output[Any]:
-    """In a preview the SDK calls every setting that was not given unknown, which would leave ours unconfigured."""
+    """None if it was not given: an unknown value would leave our own provider unconfigured."""
 
     async def value() -> Any:
         output = vars(provider).get(name)
-        absent = output is None or await output.future(with_unknowns=True) is None
+        absent = output is None or await was_never_given(output)
         return None if absent else await resolve(output, set())
 
     return as_output(value(), [provider])
@@ -72,11 +73,7 @@ def _from_config() -> Body:
     def setting(name: str) -> Any:
         for package in (PACKAGE, "gcp"):
             if (value := pulumi.runtime.get_config(f"{package}:{name}")) is not None:
-                return (
-                    pulumi.Output.secret(value)
-                    if pulumi.runtime.config.is_config_secret(f"{package}:{name}")
-                    else value
-                )
+                return pulumi.Output.secret(value) if is_secret_config(f"{package}:{name}") else value
         return None
 
     stated = any(pulumi.runtime.get_config(f"gcp:{name}") is not None for name in PROVIDER.fields)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import json
-import re
 from typing import Any, NamedTuple
 
 import pulumi
-from pulumi.runtime.sync_await import _sync_await
 
 from pulumi_twinpool.bridge import resolve
 from pulumi_twinpool.provider import provider_for, run_scope, setting_of
+from pulumi_twinpool.sdk_details import give_the_loop_a_turn, wait_for
 from twinpool import __version__, tokens, wire
+from twinpool.command_line import matches
 from twinpool.documents import Document
 from twinpool.errors import InputError
 from twinpool.settings import Settings, parse_settings
@@ -28,16 +28,16 @@ class Snapshot(NamedTuple):
     settings: Settings
     address: Body  # the provider's default project and location
     replace: list[str]  # the URNs and patterns of `pulumi up --replace`
+    deploys: bool  # `destroy` and `refresh` may run the program too, and then act on none of its inputs
 
-    def replaces(self, urn: str) -> bool:
-        patterns = (re.escape(each).replace(r"\*\*", ".*").replace(r"\*", "[^:]*") for each in self.replace)
-        return any(re.fullmatch(pattern, urn) for pattern in patterns)
+    def is_forced(self, urn: str) -> bool:
+        """Whether the user asked for this very resource to be replaced."""
+        return matches(urn, self.replace) or bool((self.deployment.live(urn) or {}).get("taint"))
 
 
 def snapshot_now() -> Snapshot:
     """For a program that cannot go on without it."""
-    taken: Snapshot = _sync_await(snapshot(provider_for(None)))
-    return taken
+    return wait_for(snapshot(provider_for(None)))
 
 
 def snapshot(provider: pulumi.ProviderResource | None) -> asyncio.Future[Snapshot]:
@@ -46,9 +46,7 @@ def snapshot(provider: pulumi.ProviderResource | None) -> asyncio.Future[Snapsho
     if key not in scope:
         scope[key] = asyncio.ensure_future(_take(provider))
         if pulumi.runtime.get_root_resource():  # a program, and not the plugin's own loop
-            # Nothing is sent while the program runs, unless the loop gets a turn. With one, the plugin starts in the
-            # meantime; and the SDK, finding calls under way at the end, skips a wait that is quadratic in Outputs.
-            _sync_await(asyncio.wait([scope[key]], timeout=_HEAD_START_SECONDS))
+            give_the_loop_a_turn(scope[key], _HEAD_START_SECONDS)  # the plugin starts in the meantime
     taken: asyncio.Future[Snapshot] = scope[key]
     return taken
 
@@ -75,4 +73,5 @@ async def _take(provider: pulumi.ProviderResource | None) -> Snapshot:
         except InputError as error:
             raise InputError(f"{file['name']}: {error}") from None
     address = wire.decode(json.loads(answer.get("address", "{}")))
-    return Snapshot(Deployment(json.loads(answer.get("state", "[]"))), settings, address, answer.get("replace", []))
+    deployment = Deployment(json.loads(answer.get("state", "[]")))
+    return Snapshot(deployment, settings, address, answer.get("replace", []), answer.get("deploys", True))

@@ -10,6 +10,7 @@ import pulumi
 
 from pulumi_twinpool.cluster import Cluster
 from pulumi_twinpool.foundation import Foundation
+from pulumi_twinpool.sdk_details import is_secret_config
 from pulumi_twinpool.snapshot import snapshot_now
 from twinpool import tokens
 from twinpool.documents import load_document
@@ -61,7 +62,7 @@ def _keep_the_account_in_use(specs: Body) -> None:
         for pool in layout_of(spec).pools
     }
     try:
-        entries = snapshot_now().deployment.entries if named else {}
+        entries = snapshot_now().deployment.entries if named and snapshot_now().deploys else {}
     except InputError as error:
         raise pulumi.RunError(str(error)) from None
     for urn, (entry, *_) in entries.items():
@@ -89,7 +90,7 @@ def _config(name: str) -> Body | None:
         value = None
     if not isinstance(value, dict):
         raise InputError(f"{key} must be an object.")
-    return dict(_mark_secrets(value, _as_saved(key, name))) if pulumi.runtime.config.is_config_secret(key) else value
+    return dict(_mark_secrets(value, _as_saved(key, name))) if is_secret_config(key) else value
 
 
 def _as_saved(key: str, bare_key: str) -> Any:

@@ -1,17 +1,19 @@
 """The `pulumi` process that started this plugin, and the deployed state as that same program exports it.
 
-Pulumi tells neither a policy nor a component what is deployed, nor a provider that a replacement is unfinished.
+Pulumi tells neither a policy nor a component what is deployed, nor a provider which operation is under way.
 """
 
 from __future__ import annotations
 
 import json
-import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
+from twinpool.command_line import OPTION_PREFIX, CommandLine
 from twinpool.errors import InputError
 from twinpool.settings import find_settings
 from twinpool.state import relevant
@@ -19,79 +21,100 @@ from twinpool.tokens import Urn
 from twinpool.values import Body, dig
 
 _EXPORT_SECONDS = 300
+_SELF_MANAGED = "organization"  # what a backend without organizations gives as one
 _REMEDY = (
     "Without it twinpool cannot tell what a change would destroy. Make sure that `pulumi stack export` works in the "
     "project's folder; if the backend is chosen elsewhere, set PULUMI_BACKEND_URL."
 )
 
 
-class Engine:
-    def __init__(self) -> None:
-        self.executable = shutil.which("pulumi")
-        self.folder = Path.cwd()
-        self.arguments: list[str] = []
-        for ancestor in psutil.Process().parents():
-            try:
-                if Path(ancestor.exe()).stem == "pulumi":
-                    # Its folder holds the Pulumi.yaml that may name the backend. A pack's own folder does not.
-                    self.executable, self.folder = ancestor.exe(), Path(ancestor.cwd())
-                    self.arguments = ancestor.cmdline()
-                    break
-            except psutil.Error:
-                continue
+class Engine(NamedTuple):
+    executable: str
+    command_line: CommandLine
+    environment: dict[str, str]  # its own: it gives a pack other values of PULUMI_STACK and more
+    folder: Path  # holds the Pulumi.yaml that may name the backend
+    caller_folder: Path | None = None  # of an inline Automation API program, whose engine runs in an empty one
 
-    def option(self, *names: str) -> list[str]:
-        """The values that the engine's command line gives an option."""
-        values = []
-        for argument, following in zip(self.arguments, [*self.arguments[1:], ""], strict=False):
-            name, equals, value = argument.partition("=")
-            if name in names:
-                values.append(value if equals else following)
-        return values
+    @classmethod
+    def listening_at(cls, address: str) -> Engine:
+        """The engine gives each plugin its address, which finds it under any name and behind any wrapper."""
+        for process in psutil.Process().parents():
+            with suppress(psutil.Error):
+                ports = {each.laddr.port for each in process.net_connections("tcp") if each.status == "LISTEN"}
+                if address.rpartition(":")[2] in map(str, ports):
+                    return cls._of(process)
+        raise InputError(
+            "The pulumi process that runs this is not among its ancestors, so its stack and settings are not known. "
+            "Let Pulumi start twinpool's plugin and pack itself."
+        )
+
+    @classmethod
+    def _of(cls, process: psutil.Process) -> Engine:
+        environment = process.environ()
+        command_line = CommandLine(process.cmdline()[1:], environment)
+        caller = process.parent() if command_line.value("exec-kind") == "auto.inline" else None
+        return cls(process.exe(), command_line, environment, Path(process.cwd()), caller and Path(caller.cwd()))
 
     def settings_file(self) -> Path | None:
         """The config that the engine gave twinpool's pack, or else the project's own."""
-        for pack, config in zip(self.option("--policy-pack"), self.option("--policy-pack-config"), strict=False):
+        packs, configs = (self.command_line.values(name) for name in ("policy-pack", "policy-pack-config"))
+        for pack, config in zip(packs, configs, strict=False):
             program = self.folder / pack / "__main__.py"
             if config and program.is_file() and b"twinpool_policies" in program.read_bytes():
                 return self.folder / config
-        return find_settings(self.folder)
+        return find_settings(self.folder) or (self.caller_folder and find_settings(self.caller_folder))
 
     def deployed(self, project: str, stack: str, organization: str | None = None) -> list[Body]:
         """The state's entries that twinpool judges. Their secrets are decrypted if the engine's own key is at hand."""
-        if organization and organization != "organization":  # the latter stands for a self-managed backend
-            names = [f"{organization}/{project}/{stack}"]
-        else:
-            # Only the engine knows the organization: it had the stack as an option, or else as the selected one.
-            names = [stack] if organization else self.option("--stack", "-s")[-1:] or ["", stack]
-        problem = ""
-        for name in names:
-            try:
-                resources = self._export(name, project, stack)
-            except InputError as error:
-                problem = str(error)
-                continue
-            if '"ciphertext"' not in json.dumps(resources):
-                return resources
-            try:
+        try:
+            name = _qualified(organization, project, stack) if organization else self._own_stack(project, stack)
+            resources = self._export(name, project, stack)
+        except InputError as error:
+            raise InputError(f"The deployed state of stack {stack} could not be read: {error} {_REMEDY}") from None
+        if '"ciphertext"' in json.dumps(resources):
+            with suppress(InputError):
                 return self._export(name, project, stack, "--show-secrets")
-            except InputError:
-                return resources
-        raise InputError(f"The deployed state of stack {stack} could not be read: {problem} {_REMEDY}")
+        return resources
+
+    def _own_stack(self, project: str, stack: str) -> str:
+        """A URN lacks the organization, so the stack is looked up as the engine looked it up."""
+        name = self.command_line.value("stack")
+        if not name or name.rpartition("/")[2] != stack:  # an older engine does not read the option's variable
+            name = self._run("stack", "--show-name", "--fully-qualify-stack-names").decode().strip()
+        if name.rpartition("/")[2] == stack:
+            return name
+        if name.partition("/")[0] in (_SELF_MANAGED, name):
+            return stack
+        raise InputError(f"The selected stack of project {project} is now {name}. Name the stack with --stack.")
 
     def _export(self, name: str, project: str, stack: str, *flags: str) -> list[Body]:
-        if self.executable is None:
-            raise InputError("The pulumi command was not found.")
-        command = [self.executable, "stack", "export", "--non-interactive", *flags, *(["--stack", name] * bool(name))]
+        try:
+            exported = json.loads(self._run("stack", "export", "--stack", name, *flags))
+        except ValueError as error:
+            raise InputError(f"{error}.") from None
+        resources = dig(exported, "deployment", "resources") or []
+        if resources and (found := Urn(resources[0]["urn"])).stack != stack:
+            raise InputError(f"The export is of {found.project}/{found.stack}.")
+        return relevant(resources)
+
+    def _run(self, *arguments: str) -> bytes:
+        # These variables were meant for the engine's own command: one of them could send the export to a file.
+        environment = {key: value for key, value in self.environment.items() if not key.startswith(OPTION_PREFIX)}
         try:
             run = subprocess.run(
-                command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_EXPORT_SECONDS
+                [self.executable, *arguments, "--non-interactive"],
+                cwd=self.folder,
+                env=environment | {"PULUMI_SKIP_UPDATE_CHECK": "true"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_EXPORT_SECONDS,
             )
-            if run.returncode:
-                raise InputError(run.stderr.decode(errors="replace").strip())
-            resources = dig(json.loads(run.stdout), "deployment", "resources") or []
-        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        except (OSError, subprocess.TimeoutExpired) as error:
             raise InputError(f"{error}.") from None
-        if resources and (found := Urn(resources[0]["urn"]).stack) != stack:
-            raise InputError(f"The selected stack of project {project} is {found}.")
-        return relevant(resources)
+        if run.returncode:
+            raise InputError(run.stderr.decode(errors="replace").strip())
+        return run.stdout
+
+
+def _qualified(organization: str, project: str, stack: str) -> str:
+    return stack if organization == _SELF_MANAGED else f"{organization}/{project}/{stack}"

@@ -34,7 +34,7 @@ SHAPES: dict[str, Shape] = {
     tokens.BATCH_POOL: BATCH_POOL,
 }
 _ALSO_KEPT = (tokens.GUARD, tokens.STACK, tokens.BATCH_ACCOUNT)
-_KEPT = ("urn", "id", "parent", "provider", "inputs", "delete", "pendingReplacement", "protect", "created")
+_KEPT = ("urn", "id", "parent", "provider", "inputs", "delete", "pendingReplacement", "protect", "taint", "created")
 _KEPT_OUTPUTS = ("incomplete", "initialNodeCount", "claim", "owner", "createTime")
 
 

@@ -8,6 +8,7 @@ resource again for each policy.
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -42,19 +43,22 @@ def _level(severity: str) -> Any:
 
 
 class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
-    def __init__(self) -> None:
-        self._engine = Engine()
+    def __init__(self, engine_address: str) -> None:
+        self._engine_address = engine_address
         self._config: Body = {}
         self._lock = threading.Lock()
         self._stack: StackReview | None = None
         self._state: Future[list[Body]] | None = None
-        if "PULUMI_STACK" in os.environ:
-            self._read_state(*(os.environ.get(f"PULUMI_{name}", "") for name in ("PROJECT", "STACK", "ORGANIZATION")))
 
-    def _read_state(self, project: str, stack: str, organization: str | None) -> None:
-        """In the background, while the program starts, and before anything has changed."""
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine.listening_at(self._engine_address)
+
+    def _read_state(self, project: str, stack: str, organization: str | None = None) -> Future[list[Body]]:
+        """In the background. A current engine names the stack before the program starts, and an older one in a URN."""
         if self._state is None:
-            self._state = ThreadPoolExecutor(1).submit(self._engine.deployed, project, stack, organization)
+            self._state = ThreadPoolExecutor(1).submit(lambda: self._engine.deployed(project, stack, organization))
+        return self._state
 
     def ConfigureStack(self, request: Any, context: Any) -> Any:
         self._read_state(request.project, request.stack, request.organization)
@@ -77,12 +81,13 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
     def _review(self, request: Any) -> list[Finding]:
         urn = Urn(request.urn)
         try:
+            if not self._engine.command_line.deploys:
+                return []
             with self._lock:
                 if self._stack is None:
-                    self._read_state(urn.project, urn.stack, None)
-                    assert self._state
+                    state = self._read_state(urn.project, urn.stack)
                     options = Options(self._settings(), date.today(), urn.project, urn.stack)
-                    self._stack = StackReview(Deployment(self._state.result()), options)
+                    self._stack = StackReview(Deployment(state.result()), options)
         except InputError as error:
             return [Finding("deployed-state", ERROR, (), str(error), "Nothing can be checked until then.")]
         inputs = wire.decode(json_format.MessageToDict(request.properties))
@@ -112,6 +117,9 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
     def AnalyzeStack(self, request: Any, context: Any) -> Any:
         return pb.AnalyzeResponse()  # it runs after the resources have changed, too late to protect anything
 
+    def Cancel(self, request: Any, context: Any) -> Any:
+        return empty_pb2.Empty()
+
     def Remediate(self, request: Any, context: Any) -> Any:
         return pb.RemediateResponse()
 
@@ -133,13 +141,12 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
 
 def serve() -> None:
     """The whole of a pack's `__main__.py`."""
+    engine_address = next((word for word in sys.argv[1:] if word.startswith("127.0.0.1:")), "")
+    signal.signal(signal.SIGINT, lambda number, frame: os._exit(0))  # how the engine ends it, with nothing to save
     server = grpc.server(ThreadPoolExecutor(4), options=[("grpc.max_receive_message_length", -1)])
-    analyzer_pb2_grpc.add_AnalyzerServicer_to_server(Analyzer(), server)
+    analyzer_pb2_grpc.add_AnalyzerServicer_to_server(Analyzer(engine_address), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     sys.stdout.write(f"{port}\n")
     sys.stdout.flush()
-    try:
-        server.wait_for_termination()
-    except KeyboardInterrupt:
-        server.stop(None)
+    server.wait_for_termination()

@@ -25,8 +25,8 @@ T = TypeVar("T")
 class Host:
     """A process serves one preview or one update, so nothing kept here outlives the run that it describes."""
 
-    def __init__(self, config: Body) -> None:
-        self.config = config
+    def __init__(self, config: Body, engine_address: str) -> None:
+        self.config, self._engine_address = config, engine_address
         self.declared: set[str] = set()  # the URNs that the engine has checked in this run
         self._latest = -math.inf, Deployment()  # when an export began, and what it gave
         self._exporting = threading.Lock()
@@ -48,7 +48,7 @@ class Host:
 
     @property
     def engine(self) -> Engine:
-        return self.once("engine", Engine)
+        return self.once("engine", lambda: Engine.listening_at(self._engine_address))
 
     def options(self, urn: str) -> Options:
         settings = self.once("settings", lambda: load_settings(self.engine.settings_file(), RULES))
@@ -63,7 +63,7 @@ class Host:
 
     @property
     def destroying(self) -> bool:
-        return self.engine.arguments[1:2] == ["destroy"]
+        return self.engine.command_line.operation == "destroy"
 
     def deployment_now(self, urn: str) -> Deployment:
         """With what this run has made so far, perhaps in another provider's process. Waiting calls share an export."""

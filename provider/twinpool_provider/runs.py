@@ -172,6 +172,8 @@ class Run(Resource):
 
     def _refuse_if_protected(self, call: Call) -> None:
         """Without a preview, Pulumi deletes a cluster's jobs before it finds that the cluster must stay."""
+        if self.host.engine.command_line.is_set("ignore-protect"):
+            return
         if Urn(call.urn).in_cluster and call.urn not in self.host.declared:
             deployment = self.host.deployment(call.urn)
             guard = deployment.guard_of(dig(deployment.entries.get(call.urn), 0, "parent") or "")

@@ -69,7 +69,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self._configure({})
 
     def _configure(self, config: Body) -> None:
-        self._host = Host(config)
+        self._host = Host(config, self._engine_address)
         clusters = PersistentResource(self._host)
         resources = (clusters, CustomJob(self._host, clusters), PipelineJob(self._host, clusters))
         self._resources: dict[str, Resource] = {resource.token: resource for resource in resources}
@@ -161,7 +161,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
                     state=Secret(json.dumps(state)),
                     settings=settings and {"name": str(settings), "text": read_text(settings)},
                     address=json.dumps(wire.encode(default_address(host.config))),
-                    replace=host.engine.option("--replace", "--target-replace"),
+                    replace=host.engine.command_line.forced,
+                    deploys=host.engine.command_line.deploys,
                 )
             except InputError as error:
                 return {"error": str(error)}
@@ -286,5 +287,6 @@ def main() -> None:
     arguments = sys.argv[1:]
     if not arguments or arguments[0] in ("-h", "--help"):
         parser.parse_args(arguments)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the engine passes Ctrl-C on as `Cancel`, and awaits the answers
+    # Ctrl-C arrives as `Cancel`, since a plugin has its own process group. SIGINT is how the engine ends it.
+    signal.signal(signal.SIGINT, lambda number, frame: os._exit(0))
     asyncio.run(_run(arguments[-1]))  # options for logging and tracing come before it

@@ -1,10 +1,9 @@
 """The policy pack on resources that twinpool did not declare."""
 
 import json
-import shutil
 
 from tests.support.specs import cluster, pool
-from tests.support.stack import PACK, ROOT, token_in
+from tests.support.stack import PACK, token_in
 
 POOL = """
     from pulumi_azure_native import batch
@@ -104,11 +103,10 @@ def test_the_state_is_read_from_a_backend_that_only_the_project_names(stack):
     assert "immutable-field" in stack.refused(*PACK)
 
 
-def test_a_state_that_cannot_be_read_is_an_error_with_the_remedy(stack, tmp_path):
-    pack = shutil.copytree(ROOT / "policies", tmp_path / "pack", ignore=shutil.ignore_patterns("twinpool_policies"))
-    (tmp_path / ".venv").symlink_to(ROOT / ".venv")
-    elsewhere = f"import os\nos.environ['PULUMI_BACKEND_URL'] = 'file://{tmp_path}/missing'\n"
-    (pack / "__main__.py").write_text(elsewhere + (pack / "__main__.py").read_text())
-    stack.program(GCP_CLUSTER.format(count=1))
-    output = stack.refused("--policy-pack", str(pack))
-    assert "[mandatory]  deployed-state" in output and "PULUMI_BACKEND_URL" in output
+def test_a_state_that_cannot_be_read_is_an_error_with_the_remedy(stack):
+    backend = stack.sandbox.directory / "backend" / ".pulumi" / "meta.yaml"
+    # The engine has opened the backend by the time that the program runs. An export then finds it unreadable.
+    spoil = f'    open("{backend}", "w").write("version: 99")\n'
+    stack.program(spoil + '    Cluster("research", pools={"a": {"machine_type": "e2-standard-4"}})')
+    output = stack.refused()
+    assert "could not be read" in output and "PULUMI_BACKEND_URL" in output

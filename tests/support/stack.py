@@ -2,13 +2,16 @@
 
 import functools
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
 
+import pytest
 import yaml
 
 from twinpool import tokens, wire
@@ -23,6 +26,7 @@ import pulumi
 from pulumi import ResourceOptions
 from pulumi_twinpool import *
 """
+_QUIET = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
 _CHANGING = ("POST", "PUT", "PATCH", "DELETE")
 
 
@@ -43,6 +47,18 @@ def wait_until(condition, seconds=60):
 def _installed_packages():
     command = [sys.executable, "-m", "pip", "list", "-v", "--format", "json", "--disable-pip-version-check"]
     return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+@functools.cache
+def engine_is_current():
+    """`make test-current` puts a current CLI first on PATH. The other is 3.125."""
+    version = subprocess.run(["pulumi", "version"], capture_output=True, text=True, env=_QUIET).stdout
+    return int(version.split(".")[1]) >= 270
+
+
+needs_current = pytest.mark.skipif(
+    not shutil.which("pulumi") or not engine_is_current(), reason="this CLI lacks the feature: see `make test-current`"
+)
 
 
 class Stack:

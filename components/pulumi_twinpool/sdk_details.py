@@ -1,0 +1,67 @@
+"""All that the components use of the Python SDK beyond its public interface. Each item has a test of its own."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from typing import Any, TypeVar
+
+import pulumi
+from pulumi.runtime.sync_await import _sync_await
+
+T = TypeVar("T")
+
+
+def wait_for(awaitable: Awaitable[T]) -> T:
+    """Gives the program's loop turns until there is a result. The SDK is otherwise idle while the program runs."""
+    result: T = _sync_await(awaitable)
+    return result
+
+
+def resource_at(urn: str) -> pulumi.Resource:
+    """Stands for a resource of another process, in `depends_on`."""
+    return pulumi.resource.DependencyResource(urn)
+
+
+def is_args_object(value: Any) -> bool:
+    """Whether it is one of the SDKs' `...Args` objects, whose `vars` are its fields."""
+    return hasattr(type(value), "_pulumi_input_type")
+
+
+def is_secret_config(key: str) -> bool:
+    return pulumi.runtime.config.is_config_secret(key)
+
+
+def output_of(
+    resources: Iterable[pulumi.Resource], value: Awaitable[Any], known: Awaitable[bool], secret: Awaitable[bool]
+) -> pulumi.Output[Any]:
+    """An Output from its parts, which is the only way to make one that is unknown."""
+    return pulumi.Output(set(resources), value, known, secret)
+
+
+async def parts_of(output: pulumi.Output[Any]) -> tuple[set[pulumi.Resource], Any, bool, bool]:
+    """The reverse of `output_of`."""
+    return await output.resources(), await output.future(), await output.is_known(), await output.is_secret()
+
+
+async def was_never_given(setting: pulumi.Output[Any]) -> bool:
+    """In a preview the SDK calls every setting that a provider was not given unknown, and yet keeps its None."""
+    return await setting.future(with_unknowns=True) is None
+
+
+class LateOptions:
+    """A resource's options, to be completed later: the SDK reads them only once the inputs are known."""
+
+    def __init__(self) -> None:
+        self.aliases: list[Any] = []
+
+    def capture(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult:
+        """A transformation. It drops azure-native's alias for each old API version, which doubles a pool's cost."""
+        args.opts.aliases = self.aliases
+        return pulumi.ResourceTransformationResult(args.props, args.opts)
+
+
+def give_the_loop_a_turn(call: asyncio.Future[Any], seconds: float) -> None:
+    """Sends a call while the program still runs. The SDK, finding one under way at the end, also skips a wait that
+    is quadratic in Outputs."""
+    wait_for(asyncio.wait([call], timeout=seconds))

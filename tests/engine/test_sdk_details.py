@@ -1,0 +1,77 @@
+"""Each private detail of the Python SDK that the components use. A failure here names what an upgrade changed."""
+
+import asyncio
+
+import pulumi
+import pytest
+
+from pulumi_twinpool import sdk_details
+
+
+@pytest.fixture
+def loop():
+    asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    yield loop
+    loop.close()
+
+
+def test_a_result_can_be_awaited_inside_a_running_loop(loop):
+    async def program():
+        return sdk_details.wait_for(asyncio.sleep(0, "result"))
+
+    assert loop.run_until_complete(program()) == "result"
+
+
+def test_a_turn_starts_a_call_and_does_not_await_its_end(loop):
+    async def program():
+        started = []
+
+        async def call():
+            started.append(True)
+            await asyncio.Event().wait()
+
+        sdk_details.give_the_loop_a_turn(task := asyncio.ensure_future(call()), 0.01)
+        return started, task.cancel()
+
+    assert loop.run_until_complete(program()) == ([True], True)
+
+
+@pytest.mark.parametrize(("value", "known", "secret"), [("a", True, False), ("a", True, True), (None, False, False)])
+def test_an_output_is_made_from_its_parts_and_a_resource_from_its_urn(loop, value, known, secret):
+    async def program():
+        resource = sdk_details.resource_at(urn := "urn:pulumi:dev::training::acme:index:Thing::a")
+        output = sdk_details.output_of([resource], *(asyncio.sleep(0, each) for each in (value, known, secret)))
+        assert await sdk_details.parts_of(output) == ({resource}, value, known, secret)
+        assert await resource.urn.future() == urn
+
+    loop.run_until_complete(program())
+
+
+def test_args_objects_are_recognized():
+    from pulumi_azure_native import batch
+
+    account = batch.UserAccountArgs(name="ops", password="x")
+    assert sdk_details.is_args_object(account) and vars(account) == {"name": "ops", "password": "x"}
+    assert not sdk_details.is_args_object(pulumi.CustomTimeouts())
+
+
+def test_what_only_the_engine_shows(stack):
+    stack.program('pulumi.ComponentResource("acme:index:Thing", "old")')
+    stack.pulumi("config", "set", "--secret", "hidden", "x")
+    stack.up()
+    stack.program(f"""
+        import asyncio, pulumi_gcp as gcp
+        from pulumi_twinpool import sdk_details as sdk
+
+        assert sdk.is_secret_config("training:hidden") and not sdk.is_secret_config("gcp:project")
+        google = gcp.Provider("google", project="example-ml")
+        assert [sdk.wait_for(sdk.was_never_given(each)) for each in (google.project, google.zone)] == [False, True]
+
+        async def later():
+            await asyncio.sleep(0.1)
+            late.aliases.append("{stack.urn("acme:index:Thing")}")
+
+        late = sdk.LateOptions()
+        pulumi.ComponentResource("acme:index:Thing", "new", {{"input": later()}}, ResourceOptions(transformations=[late.capture]))
+    """)
+    assert "to delete" not in stack.preview()
