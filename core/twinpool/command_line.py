@@ -28,7 +28,8 @@ class CommandLine:
         """`arguments` are those after the program's name."""
         self._environment = environment
         self._options: dict[str, list[str]] = defaultdict(list)
-        positional, words = [], iter(arguments)
+        positional: list[str] = []
+        words = iter(arguments)
         for word in words:
             if word == "--":
                 positional += words

@@ -53,7 +53,8 @@ class Engine(NamedTuple):
         environment = process.environ()
         command_line = CommandLine(process.cmdline()[1:], environment)
         caller = process.parent() if command_line.value("exec-kind") == "auto.inline" else None
-        return cls(process.exe(), command_line, environment, Path(process.cwd()), caller and Path(caller.cwd()))
+        caller_folder = Path(caller.cwd()) if caller else None
+        return cls(process.exe(), command_line, environment, Path(process.cwd()), caller_folder)
 
     def settings_file(self) -> Path | None:
         """The config that the engine gave twinpool's pack, or else the project's own."""

@@ -18,6 +18,7 @@ from google.protobuf.json_format import MessageToDict
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, status_pb2
 from pulumi.runtime.proto import provider_pb2 as pb
 
+from twinpool.command_line import CommandLine
 from twinpool.engine import Engine
 from twinpool.state import relevant
 from twinpool_provider.server import Servicer
@@ -150,8 +151,7 @@ class Driver:
     def _engine(self, command):
         """The one place that stands in for the engine: its command line, its export of the state and its log."""
 
-        def found(engine):
-            engine.executable, engine.folder, engine.arguments = None, self._directory, ["pulumi", command]
+        engine = Engine("pulumi", CommandLine([command], {}), {}, self._directory)
 
         def log(entry):
             if entry.severity == engine_pb2.WARNING:
@@ -160,7 +160,7 @@ class Driver:
         with (
             mock.patch.multiple(
                 Engine,
-                __init__=found,
+                listening_at=lambda address: engine,
                 settings_file=lambda engine: None,
                 deployed=lambda *stack: relevant(deepcopy([_STACK, *self.state])),
             ),
