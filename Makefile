@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CURRENT := $(CURDIR)/.venv/current/bin
-SOURCES := cli components core policies provider sandbox
+SOURCES := cli clouds components core policies provider sandbox
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: setup demo test engine-current test-current test-install lint bench generate lock

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
+from twinpool.model.names import snake_case
+from twinpool.model.types import ListOf, Shape, Type
+from twinpool.model.values import Body, dig
 from twinpool.schema.batch import BATCH_POOL
-from twinpool.schema.model import ListOf, Shape, Type, snake_case
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
-from twinpool.settings import Settings
-from twinpool.values import Body, dig
-from twinpool_policies.cluster_review import review_cluster
-from twinpool_policies.verdict import Options
+from twinpool.stack.settings import Settings
+from twinpool_policies.reviews.cluster import review_cluster
+from twinpool_policies.reviews.common import Options
 
 POOLS_A_CLUSTER = 4
 ADDRESS = {"project": "example-ml", "location": "us-central1"}

@@ -10,7 +10,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from tests.support.stack import PACK, ROOT
-from twinpool.settings import parse_settings
+from twinpool.stack.settings import parse_settings
 from twinpool_cli.main import COMMANDS, main
 from twinpool_policies.rule import RULES
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from twinpool.catalog import Catalog
-from twinpool.changes import RAY, own_labels, split_name
-from twinpool.errors import InputError
+from twinpool.catalog.hardware import Catalog
+from twinpool.model.errors import InputError
+from twinpool.model.marks import own_labels
+from twinpool.model.names import split_name
+from twinpool.model.types import Shape, element
+from twinpool.model.values import Body, dig, has_secret, has_unknown, merge, pick, present
 from twinpool.plan.vertex import disk_spec
 from twinpool.schema import vertex
-from twinpool.schema.model import Shape, element
-from twinpool.values import Body, dig, has_secret, has_unknown, merge, pick, present
+from twinpool.schema.vertex import RAY
 
 _DESCRIBE = "Save the output of `gcloud ai persistent-resources describe`."
 _ADDRESS = ("project", "location", "persistentResourceId")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from twinpool import __version__
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
 from twinpool_cli.formats.escaping import inert
 
 UNUSABLE_INPUT = 2

@@ -10,10 +10,10 @@ from typing import Any
 import pulumi
 
 from pulumi_twinpool.sdk_details import LateOptions, is_args_object, output_of, parts_of
-from twinpool.documents import key_form
-from twinpool.errors import InputError
-from twinpool.schema.model import ListOf, MapOf, Shape, Type
-from twinpool.values import UNKNOWN, Body, Path, Secret, format_path, has_secret, has_unknown, map_leaves, reveal
+from twinpool.model.errors import InputError
+from twinpool.model.names import key_form
+from twinpool.model.types import ListOf, MapOf, Shape, Type
+from twinpool.model.values import UNKNOWN, Body, Path, Secret, format_path, has_secret, has_unknown, map_leaves, reveal
 
 
 def arguments(args: Any, keywords: Mapping[str, Any]) -> Body:

@@ -9,16 +9,17 @@ import pulumi
 from pulumi_twinpool.bridge import LaterInputs
 from pulumi_twinpool.provider import versioned
 from pulumi_twinpool.vertex import CustomJob, PersistentResource
-from twinpool import tokens
-from twinpool.changes import BATCH_NEEDS_EMPTY
-from twinpool.errors import InputError
-from twinpool.findings import either
-from twinpool.ignoring import first_key, respelled
+from twinpool.guard.ignoring import first_key, respelled
+from twinpool.kinds.table import OWN_INPUTS
+from twinpool.model import pulumi_types
+from twinpool.model.errors import InputError
+from twinpool.model.findings import either
+from twinpool.model.names import snake_case
+from twinpool.model.types import Shape
+from twinpool.model.values import Body, dig, has_secret, has_unknown, reveal
 from twinpool.plan.cluster import Layout
 from twinpool.schema import spec, vertex
-from twinpool.schema.batch import BATCH_POOL
-from twinpool.schema.model import Shape, snake_case
-from twinpool.values import Body, dig, has_secret, has_unknown, reveal
+from twinpool.schema.batch import BATCH_NEEDS_EMPTY, BATCH_POOL
 
 if TYPE_CHECKING:
     from pulumi_azure_native import batch
@@ -61,7 +62,7 @@ class Children:
             depends_on=dependencies,
             transformations=[self.guard_inputs.options.capture],
         )
-        self.guard = pulumi.CustomResource(tokens.GUARD, name, self.guard_inputs.futures, versioned(own))
+        self.guard = pulumi.CustomResource(pulumi_types.GUARD, name, self.guard_inputs.futures, versioned(own))
 
         self.vertex_inputs = LaterInputs(spec.PERSISTENT_RESOURCE_INPUTS.fields if layout.vertex else ())
         self.vertex: PersistentResource | None = None
@@ -73,7 +74,9 @@ class Children:
         self.pool_inputs = {pool: LaterInputs(_POOL_KEYWORDS) for pool in layout.pools}
         self.pools = {pool: self._pool(f"{name}-{pool}", pool, outline) for pool in layout.pools}
 
-        self.job_inputs = {workload: LaterInputs(spec.CUSTOM_JOB_INPUTS.fields) for workload in layout.submitted}
+        self.job_inputs = {
+            workload: LaterInputs(OWN_INPUTS[pulumi_types.CUSTOM_JOB].fields) for workload in layout.submitted
+        }
         self.jobs: dict[str, CustomJob] = {}
         for workload, inputs in self.job_inputs.items():
             # Protection is for capacity. A protected job could never be submitted again with a new spec.

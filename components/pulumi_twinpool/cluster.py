@@ -13,19 +13,19 @@ from pulumi_twinpool.children import Children
 from pulumi_twinpool.cluster_outputs import Approved, cluster_outputs, on_cluster, vertex_output
 from pulumi_twinpool.provider import provider_for, run_scope
 from pulumi_twinpool.snapshot import Snapshot, snapshot
-from twinpool import tokens
-from twinpool.approval import VERTEX, approval_token, batch_target, destructive
-from twinpool.errors import InputError
-from twinpool.findings import errors_in
+from twinpool.guard.rollout import VERTEX, pool_name, twin
+from twinpool.model import pulumi_types
+from twinpool.model.changes import destructive
+from twinpool.model.errors import InputError
+from twinpool.model.findings import errors_in
+from twinpool.model.names import snake_case
+from twinpool.model.values import UNKNOWN, Body, dig, pick, present, reveal, show
 from twinpool.plan.cluster import layout_of
-from twinpool.plan.rollout import pool_name
-from twinpool.project import with_defaults
-from twinpool.schema.model import snake_case
 from twinpool.schema.reading import normalize, read
 from twinpool.schema.spec import CLUSTER
-from twinpool.values import UNKNOWN, Body, dig, pick, present, reveal, show
-from twinpool_policies.cluster_review import review_cluster
-from twinpool_policies.verdict import Options
+from twinpool.stack.project import with_defaults
+from twinpool_policies.reviews.cluster import review_cluster
+from twinpool_policies.reviews.common import Options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from pulumi_twinpool.inputs import ClusterArgs
 
 
-@pulumi.type_token(tokens.CLUSTER)
+@pulumi.type_token(pulumi_types.CLUSTER)
 class Cluster(pulumi.ComponentResource):
     """A Vertex AI persistent resource, one equivalent Azure Batch pool for each of its pools, and their workloads.
 
@@ -65,7 +65,7 @@ class Cluster(pulumi.ComponentResource):
         opts = pulumi.ResourceOptions.merge(
             opts, pulumi.ResourceOptions(protect=reveal(known.get("protect")) is True or None)
         )
-        super().__init__(tokens.CLUSTER, name, None, opts)
+        super().__init__(pulumi_types.CLUSTER, name, None, opts)
 
         provider = provider_for(opts)
         taken = snapshot(provider)
@@ -113,14 +113,14 @@ class Cluster(pulumi.ComponentResource):
             spec = with_defaults(spec, "vertex", taken.address)
         reading, owner_id = read(CLUSTER, spec), UNKNOWN
         if not errors_in(reading.findings):  # what could not be read must not reach the state: it may be a password
-            former = _if_other(_child_urn(urn, tokens.GUARD, name), dig(taken.deployment.guard_of(urn), "urn"))
+            former = _if_other(_child_urn(urn, pulumi_types.GUARD, name), dig(taken.deployment.guard_of(urn), "urn"))
             children.guard_inputs.fill(present(spec=reading.body, ignoreChanges=children.ignored or None), former)
             owner_id = await resolve(children.guard.id, set())
         deployed = taken.deployment.cluster(urn, owner_id if isinstance(owner_id, str) else None)
         options = Options(taken.settings, date.today(), pulumi.get_project(), pulumi.get_stack())
         review, body, plan, rollout = review_cluster(name, spec, options, deployed, children.ignored, urn)
         if not taken.deploys and plan and rollout:
-            return Approved(body, plan, rollout, deployed, owner_id)
+            return Approved(body, plan, rollout, review.verdict, deployed, owner_id)
         errors = errors_in(review.findings)
         for finding in review.findings:
             (pulumi.log.error if finding in errors else pulumi.log.warn)(str(finding), self)
@@ -130,11 +130,11 @@ class Cluster(pulumi.ComponentResource):
             raise InputError(
                 f"Cluster {name} is left as it is: it depends on a resource that failed or that --target left out."
             )
-        return Approved(body, plan, rollout, deployed, owner_id)
+        return Approved(body, plan, rollout, review.verdict, deployed, owner_id)
 
     async def _release(self, approved: Approved, taken: Snapshot) -> None:
         """Gives the children their inputs, which lets them go ahead."""
-        spec, plan, rollout, deployed, owner_id = approved
+        spec, plan, rollout, verdict, deployed, owner_id = approved
         name, children, stack = self.pulumi_resource_name, self._children, pulumi.get_stack()
         urn = await self.urn.future() or ""
 
@@ -144,20 +144,20 @@ class Cluster(pulumi.ComponentResource):
         def release(inputs: LaterInputs, kind: str, key: str, body: Body) -> None:
             inputs.fill(body, _if_other(child_urn(kind, key), deployed.urns.get((kind, key))))
 
-        changes, token = rollout.changes.get(VERTEX, []), spec.get("approveReplace")
-        if deployed.vertex and destructive(changes):
-            # The child checks a token for its own part, which this approval includes.
-            token = approval_token(stack, name, {VERTEX: changes}, deployed.vertex.ids[:1])
+        token = verdict.token_for(VERTEX) or spec.get("approveReplace")
         local = present(approveReplace=token, ownerId=owner_id) | pick(spec.get("vertex", {}), ["cancelJobsOnDelete"])
-        release(children.vertex_inputs, tokens.PERSISTENT_RESOURCE, "", plan.vertex | local)
+        release(children.vertex_inputs, pulumi_types.PERSISTENT_RESOURCE, "", plan.vertex | local)
 
         for pool, body in rollout.pools.items():
-            forced = taken.is_forced(deployed.urns.get((tokens.BATCH_POOL, pool), ""))
+            forced = taken.is_forced(deployed.urns.get((pulumi_types.BATCH_POOL, pool), ""))
             if forced and pool in deployed.pools and "poolName" not in plan.pools[pool]:
                 body["poolName"] = pool_name((pulumi.get_project(), stack), name, pool, deployed.pools[pool].ids)
-        replaced = [pool for pool in rollout.pools if batch_target(pool) in rollout.at_risk]
+        compared = rollout.comparisons
+        replaced = [
+            pool for pool in rollout.pools if twin(pool) in compared and destructive(compared[twin(pool)].remaining)
+        ]
         for pool in rollout.pools.keys() - replaced:
-            release(children.pool_inputs[pool], tokens.BATCH_POOL, pool, rollout.pools[pool])
+            release(children.pool_inputs[pool], pulumi_types.BATCH_POOL, pool, rollout.pools[pool])
         if not (replaced or children.jobs):
             return
         # Vertex AI is the likelier to have no machines. Until it has, the old twins stay, and going back is free.
@@ -166,14 +166,14 @@ class Cluster(pulumi.ComponentResource):
             # under --continue-on-error
             raise InputError(f"The Batch pools of cluster {name} are not replaced, as its Vertex AI side failed.")
         for pool in replaced:
-            release(children.pool_inputs[pool], tokens.BATCH_POOL, pool, rollout.pools[pool])
+            release(children.pool_inputs[pool], pulumi_types.BATCH_POOL, pool, rollout.pools[pool])
         for workload, inputs in children.job_inputs.items():
             given = spec["workloads"][workload]
             workers = given["workerPoolSpecs"]
             # The job ignores machines that follow its cluster, so the choice of pools must count by itself.
             triggers = workers if workers is UNKNOWN else [_placement(worker) for worker in workers]
             job = on_cluster(plan.jobs[workload], cluster_id) | pick(given, ["waitForCompletion"])
-            release(inputs, tokens.CUSTOM_JOB, workload, job | {"triggers": triggers})
+            release(inputs, pulumi_types.CUSTOM_JOB, workload, job | {"triggers": triggers})
 
 
 def _child_urn(parent: str, kind: str, name: str) -> str:

@@ -9,16 +9,18 @@ import pulumi
 
 from pulumi_twinpool.bridge import as_output, resolve
 from pulumi_twinpool.children import Children
+from twinpool.guard.rollout import Rollout
+from twinpool.guard.verdict import Verdict
+from twinpool.model.deployed import DeployedCluster
+from twinpool.model.values import UNKNOWN, Body, Secret, dig, merge, reveal
 from twinpool.plan.cluster import Plan
-from twinpool.plan.rollout import Rollout
-from twinpool.state import DeployedCluster
-from twinpool.values import UNKNOWN, Body, Secret, dig, merge, reveal
 
 
 class Approved(NamedTuple):
     spec: Body
     plan: Plan
     rollout: Rollout
+    verdict: Verdict
     deployed: DeployedCluster
     owner_id: Any
 

@@ -9,14 +9,13 @@ import pulumi
 
 from pulumi_twinpool.bridge import arguments, as_input, camel_case, outline, require_plain
 from pulumi_twinpool.provider import setting_of
-from twinpool import tokens
-from twinpool.approval import digest
-from twinpool.errors import InputError
-from twinpool.schema.model import snake_case
-from twinpool.schema.outputs import OUTPUTS
+from twinpool.kinds.table import OUTPUTS
+from twinpool.model import pulumi_types
+from twinpool.model.errors import InputError
+from twinpool.model.names import digest, snake_case
+from twinpool.model.values import Body, dig, reveal
 from twinpool.schema.reading import read
 from twinpool.schema.spec import FOUNDATION
-from twinpool.values import Body, dig, reveal
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -29,7 +28,7 @@ _BUCKET_ROLES = {"objects": "roles/storage.objectUser", "bucket": "roles/storage
 _MAX_ACCOUNT_STEM = 16  # azure-native adds 8 random characters, and a Batch account's name has up to 24
 
 
-@pulumi.type_token(tokens.FOUNDATION)
+@pulumi.type_token(pulumi_types.FOUNDATION)
 class Foundation(pulumi.ComponentResource):
     """APIs, a service account, a bucket and IAM on Google; a resource group, Batch account and identity on Azure.
 
@@ -50,7 +49,7 @@ class Foundation(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
         **keywords: Unpack[FoundationArgs],
     ) -> None:
-        super().__init__(tokens.FOUNDATION, name, None, opts)
+        super().__init__(pulumi_types.FOUNDATION, name, None, opts)
         self._opts = opts or pulumi.ResourceOptions()
         given = arguments(args, keywords)
         known, findings, _ = read(FOUNDATION, outline(given))
@@ -67,7 +66,7 @@ class Foundation(pulumi.ComponentResource):
                 values |= self._azure(name, given.get("batch", {}), given.get("labels"))
         except InputError as error:
             raise pulumi.RunError(f"Foundation {name}: {error}") from None
-        outputs = {key: pulumi.Output.from_input(values.get(key)) for key in OUTPUTS[tokens.FOUNDATION]}
+        outputs = {key: pulumi.Output.from_input(values.get(key)) for key in OUTPUTS[pulumi_types.FOUNDATION]}
         vars(self).update({snake_case(key): output for key, output in outputs.items()})
         self.register_outputs(outputs)
 

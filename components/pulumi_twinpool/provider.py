@@ -10,9 +10,9 @@ import pulumi
 from pulumi_twinpool.bridge import arguments, as_output, camel_case, resolve
 from pulumi_twinpool.sdk_details import is_secret_config, was_never_given
 from twinpool import __version__
-from twinpool.schema.model import snake_case
+from twinpool.model.names import snake_case
+from twinpool.model.values import Body, present
 from twinpool.schema.spec import PROVIDER
-from twinpool.values import Body, present
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -11,14 +11,16 @@ import pulumi
 from pulumi_twinpool.bridge import resolve
 from pulumi_twinpool.provider import provider_for, run_scope, setting_of
 from pulumi_twinpool.sdk_details import give_the_loop_a_turn, wait_for
-from twinpool import __version__, tokens, wire
-from twinpool.command_line import matches
-from twinpool.documents import Document
-from twinpool.errors import InputError
-from twinpool.settings import Settings, parse_settings
-from twinpool.state import Deployment
-from twinpool.values import Body, present
-from twinpool_policies.verdict import RULES
+from twinpool import __version__
+from twinpool.model import pulumi_types
+from twinpool.model.errors import InputError
+from twinpool.model.values import Body, present
+from twinpool.stack import wire
+from twinpool.stack.command_line import matches
+from twinpool.stack.settings import Settings, parse_settings
+from twinpool.stack.state import Deployment
+from twinpool.text.documents import Document
+from twinpool_policies.reviews.common import RULES
 
 _HEAD_START_SECONDS = 0.02
 
@@ -56,7 +58,7 @@ async def _take(provider: pulumi.ProviderResource | None) -> Snapshot:
         await root.urn.future()  # the plugin keeps this export, and reads from it when the stack was born
     stack = {"project": pulumi.get_project(), "stack": pulumi.get_stack(), "organization": pulumi.get_organization()}
     options = pulumi.InvokeOptions(provider=provider, version=__version__)
-    answer: Any = await pulumi.runtime.invoke_async(tokens.GET_DEPLOYMENT, stack, options) or {}
+    answer: Any = await pulumi.runtime.invoke_async(pulumi_types.GET_DEPLOYMENT, stack, options) or {}
     if not answer and provider:
         # The engine does not call a provider whose config is unknown, and `pulumi.runtime.set_mocks` has none.
         own = await resolve(

@@ -12,16 +12,16 @@ from pulumi_twinpool.cluster import Cluster
 from pulumi_twinpool.foundation import Foundation
 from pulumi_twinpool.sdk_details import is_secret_config
 from pulumi_twinpool.snapshot import snapshot_now
-from twinpool import tokens
-from twinpool.documents import load_document
-from twinpool.errors import InputError
+from twinpool.kinds.table import OUTPUTS
+from twinpool.model import pulumi_types
+from twinpool.model.errors import InputError
+from twinpool.model.names import snake_case
+from twinpool.model.values import Body, Secret, dig, has_unknown, reveal
 from twinpool.plan.cluster import layout_of
-from twinpool.project import find_project, needs_account, supplied_by_foundation, with_defaults, with_secrets
-from twinpool.schema.model import snake_case
-from twinpool.schema.outputs import OUTPUTS
 from twinpool.schema.reading import normalize
 from twinpool.schema.spec import CLUSTER, FOUNDATION
-from twinpool.values import Body, Secret, dig, has_unknown, reveal
+from twinpool.stack.project import find_project, needs_account, supplied_by_foundation, with_defaults, with_secrets
+from twinpool.text.documents import load_document
 
 
 def deploy_stack() -> dict[str, Cluster]:
@@ -40,7 +40,7 @@ def deploy_stack() -> dict[str, Cluster]:
     if asked is not None or lacking:
         args: Any = {"vertex": {"enabled": False}} if asked is None else asked
         foundation = Foundation("foundation", args)
-        pulumi.export("foundation", _outputs(foundation, tokens.FOUNDATION))
+        pulumi.export("foundation", _outputs(foundation, pulumi_types.FOUNDATION))
         supplied = supplied_by_foundation(
             foundation.resource_group_name, foundation.account_name, foundation.identity_id
         )
@@ -49,7 +49,7 @@ def deploy_stack() -> dict[str, Cluster]:
         if not isinstance(spec, dict):
             raise pulumi.RunError(f"Cluster {name} must be an object with `pools`.")
         clusters[name] = Cluster(name, with_defaults(spec, "batch", supplied if name in lacking else {}))
-    pulumi.export("clusters", {name: _outputs(cluster, tokens.CLUSTER) for name, cluster in clusters.items()})
+    pulumi.export("clusters", {name: _outputs(cluster, pulumi_types.CLUSTER) for name, cluster in clusters.items()})
     return clusters
 
 
@@ -67,7 +67,7 @@ def _keep_the_account_in_use(specs: Body) -> None:
         raise pulumi.RunError(str(error)) from None
     for urn, (entry, *_) in entries.items():
         name = entry.get("id", "").rpartition("/")[2]
-        if f"::{tokens.FOUNDATION}${tokens.BATCH_ACCOUNT}::" in urn and name.lower() in named:
+        if f"::{pulumi_types.FOUNDATION}${pulumi_types.BATCH_ACCOUNT}::" in urn and name.lower() in named:
             raise pulumi.RunError(
                 f"The Batch account {name} belongs to this stack's Foundation, and would be deleted with its pools. To "
                 f"keep it, remove accountName, or set {pulumi.get_project()}:foundation to "

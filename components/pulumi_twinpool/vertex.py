@@ -8,13 +8,11 @@ import pulumi
 
 from pulumi_twinpool.bridge import arguments, camel_case
 from pulumi_twinpool.provider import provider_for, versioned
-from twinpool import tokens
-from twinpool.documents import key_form
-from twinpool.ignoring import respelled
-from twinpool.schema import spec
-from twinpool.schema.model import Shape
-from twinpool.schema.outputs import OUTPUTS
-from twinpool.values import Body
+from twinpool.guard.ignoring import respelled
+from twinpool.kinds.table import OUTPUTS, OWN_INPUTS
+from twinpool.model import pulumi_types
+from twinpool.model.names import key_form
+from twinpool.model.values import Body
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -23,8 +21,7 @@ if TYPE_CHECKING:
 
 
 class _VertexResource(pulumi.CustomResource):
-    _token: ClassVar[str]
-    _inputs: ClassVar[Shape]
+    _kind: ClassVar[str]
 
     name: pulumi.Output[str]
     """The full resource name, with the project's number."""
@@ -37,14 +34,14 @@ class _VertexResource(pulumi.CustomResource):
         opts = versioned(opts)
         opts.provider = provider
         opts.providers = None  # the provider is chosen, and the SDK warns if both name one
-        pulumi.CustomResource.__init__(self, self._token, name, dict.fromkeys(OUTPUTS[self._token]) | props, opts)
+        pulumi.CustomResource.__init__(self, self._kind, name, dict.fromkeys(OUTPUTS[self._kind]) | props, opts)
 
     def _declare(self, name: str, args: Any, opts: pulumi.ResourceOptions | None, keywords: Any) -> None:
         if opts and opts.ignore_changes:
-            spelled = [respelled(path, self._inputs) or path for path in opts.ignore_changes]
+            spelled = [respelled(path, OWN_INPUTS[self._kind]) or path for path in opts.ignore_changes]
             opts = pulumi.ResourceOptions.merge(opts, None)
             opts.ignore_changes = spelled
-        self._register(name, camel_case(self._inputs, arguments(args, keywords)), opts)
+        self._register(name, camel_case(OWN_INPUTS[self._kind], arguments(args, keywords)), opts)
 
     @classmethod
     def from_wire(cls, name: str, props: Body, opts: pulumi.ResourceOptions) -> Self:
@@ -60,18 +57,18 @@ class _VertexResource(pulumi.CustomResource):
 
     def __getattr__(self, attribute: str) -> pulumi.Output[Any]:
         """Outputs by their snake_case names."""
-        name = next((name for name in OUTPUTS[self._token] if key_form(name) == key_form(attribute)), None)
+        name = next((name for name in OUTPUTS[self._kind] if key_form(name) == key_form(attribute)), None)
         if attribute.startswith("_") or name not in vars(self):
             raise AttributeError(attribute)
         output: pulumi.Output[Any] = vars(self)[name]
         return output
 
 
-@pulumi.type_token(tokens.PERSISTENT_RESOURCE)
+@pulumi.type_token(pulumi_types.PERSISTENT_RESOURCE)
 class PersistentResource(_VertexResource):
     """A Vertex AI cluster that stays up between jobs."""
 
-    _token, _inputs = tokens.PERSISTENT_RESOURCE, spec.PERSISTENT_RESOURCE_INPUTS
+    _kind = pulumi_types.PERSISTENT_RESOURCE
     persistent_resource_id: pulumi.Output[str]
     """The short ID, which jobs take."""
 
@@ -85,11 +82,11 @@ class PersistentResource(_VertexResource):
         self._declare(resource_name, args, opts, keywords)
 
 
-@pulumi.type_token(tokens.CUSTOM_JOB)
+@pulumi.type_token(pulumi_types.CUSTOM_JOB)
 class CustomJob(_VertexResource):
     """A training job, submitted once for each change of its spec."""
 
-    _token, _inputs = tokens.CUSTOM_JOB, spec.CUSTOM_JOB_INPUTS
+    _kind = pulumi_types.CUSTOM_JOB
 
     def __init__(
         self,
@@ -101,11 +98,11 @@ class CustomJob(_VertexResource):
         self._declare(resource_name, args, opts, keywords)
 
 
-@pulumi.type_token(tokens.PIPELINE_JOB)
+@pulumi.type_token(pulumi_types.PIPELINE_JOB)
 class PipelineJob(_VertexResource):
     """One run of a pipeline, submitted once for each change of its spec."""
 
-    _token, _inputs = tokens.PIPELINE_JOB, spec.PIPELINE_JOB_INPUTS
+    _kind = pulumi_types.PIPELINE_JOB
 
     def __init__(
         self,

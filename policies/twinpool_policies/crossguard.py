@@ -21,18 +21,19 @@ from google.protobuf import empty_pb2, json_format
 from pulumi.runtime.proto import analyzer_pb2 as pb
 from pulumi.runtime.proto import analyzer_pb2_grpc, plugin_pb2
 
-from twinpool import __version__, wire
-from twinpool.engine import Engine
-from twinpool.errors import InputError
-from twinpool.findings import ERROR, Finding
+from twinpool import __version__
+from twinpool.model.errors import InputError
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.values import Body
 from twinpool.schema.json_schema import json_schema
 from twinpool.schema.settings import SETTINGS
-from twinpool.settings import SETTINGS_KEY, Settings, load_settings, parse_settings
-from twinpool.state import Deployment
-from twinpool.tokens import Urn
-from twinpool.values import Body
-from twinpool_policies.stack_review import StackReview, is_judged
-from twinpool_policies.verdict import RULES, Options
+from twinpool.stack import wire
+from twinpool.stack.engine import Engine
+from twinpool.stack.settings import SETTINGS_KEY, Settings, load_settings, parse_settings
+from twinpool.stack.state import Deployment
+from twinpool.stack.urns import Urn
+from twinpool_policies.reviews.common import RULES, Options
+from twinpool_policies.reviews.stack import StackReview, is_judged
 
 PACK = "twinpool"
 _LEVELS = {pb.ADVISORY: "advisory", pb.MANDATORY: "mandatory", pb.REMEDIATE: "mandatory", pb.DISABLED: "disabled"}

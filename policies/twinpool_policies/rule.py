@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from typing import NamedTuple
 
-from twinpool.catalog import Catalog
-from twinpool.findings import ERROR
-from twinpool.node import Node
-from twinpool.schema.model import Shape
+from twinpool.catalog.hardware import Catalog
+from twinpool.model.findings import ERROR
+from twinpool.model.node import Node
+from twinpool.model.types import Shape
 
 
 class Context(NamedTuple):
@@ -36,6 +36,7 @@ class Rule(NamedTuple):
     source: str
     retirement: bool = False  # only warns about what is deployed and stays, so that the way off it can be deployed
     fixed: bool = False  # no level or waiver changes it
+    limit: bool = False  # the organization's limit, which the clouds would not mind
 
 
 RULES: dict[str, Rule] = {}
@@ -43,10 +44,17 @@ CHECKS: dict[Shape, list[tuple[Rule, Check]]] = {}
 
 
 def declare(
-    name: str, summary: str, *, source: str, severity: str = ERROR, retirement: bool = False, fixed: bool = False
+    name: str,
+    summary: str,
+    *,
+    source: str,
+    severity: str = ERROR,
+    retirement: bool = False,
+    fixed: bool = False,
+    limit: bool = False,
 ) -> Rule:
     assert name not in RULES, name
-    RULES[name] = Rule(name, severity, summary, source, retirement, fixed)
+    RULES[name] = Rule(name, severity, summary, source, retirement, fixed, limit)
     return RULES[name]
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache
 
 import twinpool_policies.rules  # noqa: F401  (registers them)
-from twinpool.findings import ERROR, Finding
-from twinpool.node import Node
-from twinpool.schema.model import Shape, element
-from twinpool.values import Body, Undecided, conceal, has_secret, reveal
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.node import Node
+from twinpool.model.types import Shape, element
+from twinpool.model.values import Body, Undecided, conceal, has_secret, reveal
 from twinpool_policies.rule import CHECKS, RULES, Context
 
 
@@ -54,7 +54,8 @@ def _nested(shape: Shape) -> dict[str, tuple[Shape, bool]]:
 def _run(shape: Shape, node: Node, context: Context, only: Collection[Shape] | None) -> Iterator[Finding]:
     if not isinstance(node.value, dict):
         return
-    for rule, check in CHECKS.get(shape, ()) if only is None or shape in only else ():
+    checks = CHECKS.get(shape, []) if only is None or shape in only else []
+    for rule, check in checks:
         try:
             for problem in check(node, context):
                 severity = problem.severity or rule.severity

@@ -10,13 +10,17 @@ from pulumi.provider import ConstructResult, Provider
 from pulumi.provider.server import ProviderServicer
 
 import pulumi_twinpool
-from twinpool import __version__, tokens
-from twinpool.schema.model import snake_case
-from twinpool.schema.outputs import OUTPUTS
-from twinpool.tokens import Urn
-from twinpool.values import Body
+from twinpool import __version__
+from twinpool.kinds.table import OUTPUTS
+from twinpool.model import pulumi_types
+from twinpool.model.names import snake_case
+from twinpool.model.values import Body
+from twinpool.stack.urns import Urn
 
-_COMPONENTS: dict[str, Any] = {tokens.CLUSTER: pulumi_twinpool.Cluster, tokens.FOUNDATION: pulumi_twinpool.Foundation}
+_COMPONENTS: dict[str, Any] = {
+    pulumi_types.CLUSTER: pulumi_twinpool.Cluster,
+    pulumi_types.FOUNDATION: pulumi_twinpool.Foundation,
+}
 
 
 @cache

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from twinpool import __version__, tokens
-from twinpool.schema import outputs, spec
-from twinpool.schema.model import ANY, Choice, Field, ListOf, MapOf, Shape, Type, shapes_under
-from twinpool.values import Body
-from twinpool_policies.resource_review import OWN_INPUTS
+from twinpool import __version__
+from twinpool.kinds.table import OUTPUTS, OWN_INPUTS
+from twinpool.model import pulumi_types
+from twinpool.model.types import ANY, Choice, Field, ListOf, MapOf, Shape, Type, shapes_under
+from twinpool.model.values import Body
+from twinpool.schema import spec
 
 _DESCRIPTION = "One spec, deployed as a Vertex AI persistent resource and equivalent Azure Batch pools."
 
@@ -49,13 +50,13 @@ def _resource(inputs: Shape, results: dict[str, Field]) -> Body:
 
 
 def package_schema() -> Body:
-    components = {tokens.CLUSTER: spec.CLUSTER, tokens.FOUNDATION: spec.FOUNDATION}
+    components = {pulumi_types.CLUSTER: spec.CLUSTER, pulumi_types.FOUNDATION: spec.FOUNDATION}
     roots = components | OWN_INPUTS
     nested = [shape for shape in shapes_under(*roots.values()) if shape not in roots.values()]
-    resources = {token: _resource(shape, outputs.OUTPUTS[token]) for token, shape in roots.items()}
+    resources = {token: _resource(shape, OUTPUTS[token]) for token, shape in roots.items()}
     for token in components:
         resources[token]["isComponent"] = True
-    resources[tokens.GUARD] = _resource(spec.GUARD, {})
+    resources[pulumi_types.GUARD] = _resource(spec.GUARD, {})
     config = _properties(spec.PROVIDER.inputs())
     return {
         "name": "twinpool",

@@ -3,26 +3,35 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import ClassVar
 
-from twinpool import tokens
-from twinpool.changes import REPLACES, Change, job_changes
-from twinpool.documents import Document
-from twinpool.errors import InputError
-from twinpool.findings import ERROR, Finding
+from twinpool.kinds.runs import job_changes, target_cluster
+from twinpool.model.changes import REPLACES, Change
+from twinpool.model.deployed import Record
+from twinpool.model.errors import InputError
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.kind import Kind
+from twinpool.model.names import short_id
+from twinpool.model.values import Body, Path, Secret, dig, has_unknown, pick, present, reveal
 from twinpool.schema import vertex
 from twinpool.schema.reading import normalize
-from twinpool.state import Record
-from twinpool.tokens import Urn
-from twinpool.values import Body, Path, Secret, dig, has_unknown, pick, present, reveal
-from twinpool_policies.stack_review import PIPELINE_CLUSTER, target_cluster
-from twinpool_provider.call import UPDATE, Call, Diff, State
-from twinpool_provider.clusters import ENDED, run_state
-from twinpool_provider.config import default_address
-from twinpool_provider.errors import Failure, PartialFailure, ServiceError
-from twinpool_provider.host import Host
+from twinpool.stack.urns import Urn
+from twinpool.text.documents import Document
+from twinpool_clouds.errors import Failure
+from twinpool_clouds.vertex.clusters import ENDED, run_state
+from twinpool_clouds.vertex.errors import ServiceError
+from twinpool_clouds.vertex.settings import default_address
+from twinpool_provider.call import UPDATE, Call, Diff, Stored
+from twinpool_provider.errors import PartialFailure
 from twinpool_provider.persistent_resource import ID, PersistentResource
-from twinpool_provider.resource import CLAIM, Resource, diff_paths, dropped_fields, generated_id, has_labels, short_id
+from twinpool_provider.plugin import Plugin
+from twinpool_provider.vertex_resource import (
+    CLAIM,
+    VertexResource,
+    diff_paths,
+    dropped_fields,
+    generated_id,
+    has_labels,
+)
 
 _DELETE_SECONDS = 30 * 60
 _GONE = "DELETED"
@@ -37,11 +46,9 @@ def _follows_cluster(path: Path) -> bool:
     return path[0] in ("encryptionSpec", "project", "location", *vertex.NETWORKING)
 
 
-class Run(Resource):
-    cluster_path: ClassVar[Path]
-
-    def __init__(self, host: Host, clusters: PersistentResource) -> None:
-        super().__init__(host)
+class RunLifecycle(VertexResource):
+    def __init__(self, plugin: Plugin, kind: Kind, clusters: PersistentResource) -> None:
+        super().__init__(plugin, kind)
         self._clusters = clusters
 
     def query(self, call: Call, inputs: Body) -> dict[str, str]:
@@ -60,14 +67,14 @@ class Run(Resource):
         """As this run declares it, or else as the service has it. Without it the service is the judge."""
         name, address = (
             target_cluster(inputs),
-            pick(default_address(self.host.config) | inputs, ("project", "location")),
+            pick(default_address(self.plugin.config) | inputs, ("project", "location")),
         )
         if name is None:
             return None
         found = next((each for each in self._clusters.checked.values() if reveal(each.get(ID)) == name), None)
         if found is None and len(address) == 2 and not has_unknown(address):
             with suppress(Failure):
-                found = self.host.api.get(call, f"{self._clusters.collection_of(address)}/{name}", attempts=2)
+                found = self.plugin.api.get(call, f"{self._clusters.collection_of(address)}/{name}", attempts=2)
         return found and normalize(vertex.PERSISTENT_RESOURCE, found)
 
     def _compare(self, old: Body, new: Body) -> list[Change]:
@@ -75,11 +82,13 @@ class Run(Resource):
 
     def _changes(self, call: Call, old: Body, new: Body) -> list[Change]:
         changes = self._compare(old, new)
-        before, after = (reveal(dig(side, *self.cluster_path)) for side in (old, new))
+        before, after = (reveal(dig(side, *self.kind.cluster_at)) for side in (old, new))
         follows = before is not None and after is not None and bool(changes)
         if follows and (before != after or Urn(call.urn).in_cluster or self._outgrown(call, old, new)):
             # Its cluster was replaced, and what it must repeat of the cluster followed. The job itself is the same.
-            changes = [each for each in changes if each.path != self.cluster_path and not _follows_cluster(each.path)]
+            changes = [
+                each for each in changes if each.path != self.kind.cluster_at and not _follows_cluster(each.path)
+            ]
         was, now = (reveal(side.get("triggers", [])) for side in (old, new))
         if was != now:
             changes.append(Change(("triggers",), ("triggers",), was, now, REPLACES, False, has_unknown(now)))
@@ -90,15 +99,15 @@ class Run(Resource):
         cluster = self._cluster_of(call, new)
         return bool(cluster) and self.review(call, old, None, cluster)[1] != self.review(call, old, None)[1]
 
-    def diff(self, call: Call, old: State, news: Body) -> Diff:
+    def diff(self, call: Call, old: Stored, news: Body) -> Diff:
         paths = diff_paths(self._changes(call, old.inputs, news), lambda _: True)
         if old.outputs.get("unfinished"):
             paths.setdefault("state", (UPDATE, False))
         # The old run goes first: on a cluster, it may hold the very machines that the new one would wait for.
         return Diff(paths, delete_first=True)
 
-    def create(self, call: Call, inputs: Body) -> State:
-        api, collection, deployment = self.host.api, self.collection_of(inputs), self.host.deployment(call.urn)
+    def create(self, call: Call, inputs: Body) -> Stored:
+        api, collection, deployment = self.plugin.api, self.collection_of(inputs), self.plugin.deployment(call.urn)
         labels = self.stamp(call, inputs, dig(deployment.live(call.urn), "id"))
 
         def attempts() -> list[Body]:
@@ -121,10 +130,10 @@ class Run(Resource):
         path = f"{collection}/{short_id(live['name'])}"
         changes = self._compare(live, inputs)
         if dropped := dropped_fields(change for change in changes if "machineSpec" in change.path):
-            self.delete(call, State(path, inputs, {}))
+            self.delete(call, Stored(path, inputs, {}))
             raise Failure(f"The service accepted {', '.join(dropped)} but dropped it, so the job was withdrawn.")
         try:
-            return State(path, inputs, self._settled(call, path, inputs, live, {}))
+            return Stored(path, inputs, self._settled(call, path, inputs, live, {}))
         except Failure as failure:
             raise PartialFailure(failure, path, self._outputs(live, path, inputs, {"unfinished": True})) from None
 
@@ -139,8 +148,8 @@ class Run(Resource):
     def _settled(self, call: Call, path: str, inputs: Body, live: Body, kept: Body) -> Body:
         """The outputs, after the wait for the result if one is asked for."""
         if reveal(inputs.get("waitForCompletion")):
-            for _ in call.polls(self.host.api.pace):
-                live = self.host.api.get(call, path) or {"state": f"_STATE_{_GONE}"}
+            for _ in call.polls():
+                live = self.plugin.api.get(call, path) or {"state": f"_STATE_{_GONE}"}
                 if run_state(live) in (*ENDED, _GONE):
                     break
                 call.status(f"waiting for {short_id(path)}: {run_state(live)}")
@@ -153,37 +162,37 @@ class Run(Resource):
     def _outputs(self, live: Body, path: str, inputs: Body, kept: Body) -> Body:
         return self.outputs({key: value for key, value in live.items() if key != "pipelineSpec"}, path, inputs, kept)
 
-    def read(self, call: Call, old: State) -> State | None:
+    def read(self, call: Call, old: Stored) -> Stored | None:
         self.described({}, old.id)
-        live = self.host.api.get(call, old.id)
+        live = self.plugin.api.get(call, old.id)
         if live is None:
             # To forget a run that someone tidied away would submit it again.
             return old._replace(outputs=old.outputs | {"state": _GONE}) if old.inputs else None
         inputs = old.inputs or self.imported(self.described(live, old.id))
-        return State(old.id, inputs, self._outputs(live, old.id, inputs, pick(old.outputs, [CLAIM, "unfinished"])))
+        return Stored(old.id, inputs, self._outputs(live, old.id, inputs, pick(old.outputs, [CLAIM, "unfinished"])))
 
     def imported(self, inputs: Body) -> Body:
         return inputs
 
-    def update(self, call: Call, old: State, news: Body) -> Body:
+    def update(self, call: Call, old: Stored, news: Body) -> Body:
         """Nothing of a run can be changed. This only takes up a wait that was cut short."""
-        live = self.host.api.get(call, old.id) or {"state": _GONE}
+        live = self.plugin.api.get(call, old.id) or {"state": _GONE}
         return self._settled(call, old.id, news, live, pick(old.outputs, [CLAIM]))
 
     def _refuse_if_protected(self, call: Call) -> None:
         """Without a preview, Pulumi deletes a cluster's jobs before it finds that the cluster must stay."""
-        if self.host.engine.command_line.is_set("ignore-protect"):
+        if self.plugin.engine.command_line.is_set("ignore-protect"):
             return
-        if Urn(call.urn).in_cluster and call.urn not in self.host.declared:
-            deployment = self.host.deployment(call.urn)
+        if Urn(call.urn).in_cluster and call.urn not in self.plugin.declared:
+            deployment = self.plugin.deployment(call.urn)
             guard = deployment.guard_of(dig(deployment.entries.get(call.urn), 0, "parent") or "")
-            if guard and guard.get("protect") and guard["urn"] not in self.host.declared:
+            if guard and guard.get("protect") and guard["urn"] not in self.plugin.declared:
                 raise Failure("The job is not cancelled, because its cluster is protected and cannot be removed.")
 
-    def delete(self, call: Call, old: State) -> None:
+    def delete(self, call: Call, old: Stored) -> None:
         call.default_timeout(_DELETE_SECONDS)
-        api, cancelled = self.host.api, False
-        for _ in call.polls(api.pace):
+        api, cancelled = self.plugin.api, False
+        for _ in call.polls():
             live = api.get(call, old.id)
             if live is None:
                 return
@@ -205,22 +214,12 @@ class Run(Resource):
                 raise
 
 
-class CustomJob(Run):
-    token = tokens.CUSTOM_JOB
-    shape = vertex.CUSTOM_JOB
-    collection = "customJobs"
-    cluster_path = ("jobSpec", "persistentResourceId")
-
+class CustomJob(RunLifecycle):
     def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
         return super().check(call, olds, {"displayName": olds.get("displayName", Urn(call.urn).name)} | present(**news))
 
 
-class PipelineJob(Run):
-    token = tokens.PIPELINE_JOB
-    shape = vertex.PIPELINE_JOB
-    collection = "pipelineJobs"
-    cluster_path = PIPELINE_CLUSTER
-
+class PipelineJob(RunLifecycle):
     def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
         given = news.get("pipelineSpec")
         if isinstance(text := reveal(given), str):

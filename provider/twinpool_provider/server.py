@@ -10,7 +10,6 @@ import argparse
 import asyncio
 import json
 import os
-import secrets
 import signal
 import sys
 import threading
@@ -24,19 +23,24 @@ from pulumi.errors import RunError
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc, status_pb2
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from twinpool import __version__, tokens, wire
-from twinpool.documents import read_text
-from twinpool.errors import InputError
-from twinpool.findings import ERROR
-from twinpool.ignoring import first_key
-from twinpool.tokens import Urn
-from twinpool.values import Body, Secret, dig, present
-from twinpool_provider.call import Call, State
-from twinpool_provider.config import default_address, effective_config, read_config
-from twinpool_provider.errors import Failure, PartialFailure, scrub
-from twinpool_provider.host import Host
+from twinpool import __version__
+from twinpool.guard.ignoring import first_key
+from twinpool.kinds import table
+from twinpool.model import pulumi_types
+from twinpool.model.errors import InputError
+from twinpool.model.findings import ERROR
+from twinpool.model.values import Body, Secret, dig, present
+from twinpool.stack import wire
+from twinpool.stack.urns import Urn
+from twinpool.text.documents import read_text
+from twinpool_clouds.errors import Failure
+from twinpool_clouds.vertex.settings import default_address, effective_config, read_config
+from twinpool_provider.call import Call, Stored
+from twinpool_provider.errors import PartialFailure, scrub
+from twinpool_provider.guard import Guard
+from twinpool_provider.lifecycle import Lifecycle
 from twinpool_provider.persistent_resource import PersistentResource
-from twinpool_provider.resource import Resource
+from twinpool_provider.plugin import Plugin
 from twinpool_provider.runs import CustomJob, PipelineJob
 
 _THREADS = 4096  # each wait for the service holds one, so that it holds up nothing else
@@ -54,10 +58,6 @@ def _encode(body: Body) -> struct_pb2.Struct:
     return struct
 
 
-def _is_guard(request: Any) -> bool:
-    return Urn(request.urn).type == tokens.GUARD
-
-
 class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     def __init__(self, engine_address: str) -> None:
         self._engine_address = engine_address
@@ -69,19 +69,24 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self._configure({})
 
     def _configure(self, config: Body) -> None:
-        self._host = Host(config, self._engine_address)
-        clusters = PersistentResource(self._host)
-        resources = (clusters, CustomJob(self._host, clusters), PipelineJob(self._host, clusters))
-        self._resources: dict[str, Resource] = {resource.token: resource for resource in resources}
+        self._plugin = Plugin(config, self._engine_address)
+        clusters = PersistentResource(self._plugin)
+        resources = (
+            Guard(self._plugin),
+            clusters,
+            CustomJob(self._plugin, table.CUSTOM_JOB, clusters),
+            PipelineJob(self._plugin, table.PIPELINE_JOB, clusters),
+        )
+        self._resources: dict[str, Lifecycle] = {resource.type: resource for resource in resources}
 
-    def _resource(self, call: Call) -> Resource:
+    def _resource(self, call: Call) -> Lifecycle:
         return self._resources[Urn(call.urn).type]
 
     async def _serve(self, request: Any, context: Any, work: Callable[[Call], Any], *inputs: Body) -> Any:
         """Runs one call in a thread. No text leaves it with a secret of the inputs or of the config in it."""
 
         def clean(text: object) -> str:
-            return scrub(str(text), self._host.config, *inputs)
+            return scrub(str(text), self._plugin.config, *inputs)
 
         def log(message: str, lasting: bool) -> None:
             severity = engine_pb2.WARNING if lasting else engine_pb2.INFO
@@ -149,20 +154,20 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     async def Invoke(self, request: Any, context: Any) -> Any:
         """`getDeployment`, which a Cluster asks once for each run. It is no part of the public schema."""
-        if request.tok != tokens.GET_DEPLOYMENT:
+        if request.tok != pulumi_types.GET_DEPLOYMENT:
             await context.abort(grpc.StatusCode.UNIMPLEMENTED, f"There is no function {request.tok}.")
-        stack, host = _decode(request.args), self._host
+        stack, plugin = _decode(request.args), self._plugin
 
         def answer() -> Body:
             try:
-                state = host.state(stack["project"], stack["stack"], stack.get("organization"))
-                settings = host.engine.settings_file()
+                state = plugin.state(stack["project"], stack["stack"], stack.get("organization"))
+                settings = plugin.engine.settings_file()
                 return present(
                     state=Secret(json.dumps(state)),
                     settings=settings and {"name": str(settings), "text": read_text(settings)},
-                    address=json.dumps(wire.encode(default_address(host.config))),
-                    replace=host.engine.command_line.forced,
-                    deploys=host.engine.command_line.deploys,
+                    address=json.dumps(wire.encode(default_address(plugin.config))),
+                    replace=plugin.engine.command_line.forced,
+                    deploys=plugin.engine.command_line.deploys,
                 )
             except InputError as error:
                 return {"error": str(error)}
@@ -179,13 +184,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             await context.abort(grpc.StatusCode.UNKNOWN, str(error))
 
     async def Check(self, request: Any, context: Any) -> Any:
-        self._host.declared.add(request.urn)
+        self._plugin.declared.add(request.urn)
         if request.olds:
             self._undiffed.add(request.urn)
-        if _is_guard(request):
-            name, former = Urn(request.urn).name, dict(request.olds.items()).get("names", ())
-            request.news.update({"names": [*(each for each in former if each != name), name]})
-            return pb.CheckResponse(inputs=request.news)
         olds, news = _decode(request.olds), _decode(request.news)
 
         def check(call: Call) -> Any:
@@ -201,9 +202,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     async def Diff(self, request: Any, context: Any) -> Any:
         self._undiffed.discard(request.urn)
-        if _is_guard(request):
-            return pb.DiffResponse(changes=pb.DiffResponse.DIFF_NONE)
-        old, news = State(request.id, _decode(request.old_inputs), _decode(request.olds)), _decode(request.news)
+        old, news = Stored(request.id, _decode(request.old_inputs), _decode(request.olds)), _decode(request.news)
         paths, delete_first = await self._serve(
             request, context, lambda call: self._resource(call).diff(call, old, news), news, old.inputs
         )
@@ -221,7 +220,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def _refuse_change_of_provider(self, urn: str) -> None:
         """Older engines replace a resource that moves to another provider, without asking for a diff or a token."""
-        former = (dig(self._host.deployment(urn).live(urn), "provider") or "").rpartition("::")[0]
+        former = (dig(self._plugin.deployment(urn).live(urn), "provider") or "").rpartition("::")[0]
         if former != self._own_urn:
             raise Failure(
                 "This Pulumi CLI would replace the resource only because its provider changed. Use a current CLI, or "
@@ -231,18 +230,14 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     async def Create(self, request: Any, context: Any) -> Any:
         if request.urn in self._undiffed:
             await self._serve(request, context, lambda call: self._refuse_change_of_provider(call.urn))
-        if _is_guard(request):
-            return pb.CreateResponse(id="" if request.preview else secrets.token_hex(8))
-        if request.preview:
-            return pb.CreateResponse(properties=request.properties)
         inputs = _decode(request.properties)
+        if request.preview:
+            return pb.CreateResponse(properties=_encode(self._resources[Urn(request.urn).type].preview(inputs)))
         made = await self._serve(request, context, lambda call: self._resource(call).create(call, inputs), inputs)
         return pb.CreateResponse(id=made.id, properties=_encode(made.outputs))
 
     async def Read(self, request: Any, context: Any) -> Any:
-        if _is_guard(request):
-            return pb.ReadResponse(id=request.id, properties=request.properties, inputs=request.inputs)
-        old = State(request.id, _decode(request.inputs), _decode(request.properties))
+        old = Stored(request.id, _decode(request.inputs), _decode(request.properties))
         now = await self._serve(request, context, lambda call: self._resource(call).read(call, old), old.inputs)
         return (
             pb.ReadResponse(id=now.id, inputs=_encode(now.inputs), properties=_encode(now.outputs))
@@ -251,8 +246,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         )
 
     async def Update(self, request: Any, context: Any) -> Any:
-        old, news = State(request.id, _decode(request.old_inputs), _decode(request.olds)), _decode(request.news)
-        if request.preview or _is_guard(request):
+        old, news = Stored(request.id, _decode(request.old_inputs), _decode(request.olds)), _decode(request.news)
+        if request.preview:
             return pb.UpdateResponse(
                 properties=_encode(old.outputs | {k: v for k, v in news.items() if k in old.outputs})
             )
@@ -262,9 +257,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         return pb.UpdateResponse(properties=_encode(outputs))
 
     async def Delete(self, request: Any, context: Any) -> Any:
-        if not _is_guard(request):
-            old = State(request.id, _decode(request.old_inputs), _decode(request.properties))
-            await self._serve(request, context, lambda call: self._resource(call).delete(call, old), old.inputs)
+        old = Stored(request.id, _decode(request.old_inputs), _decode(request.properties))
+        await self._serve(request, context, lambda call: self._resource(call).delete(call, old), old.inputs)
         return empty_pb2.Empty()
 
 

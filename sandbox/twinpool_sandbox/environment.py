@@ -72,6 +72,7 @@ def child_environment(directory: Path, url: str) -> dict[str, str]:
         "no_proxy": unproxied,
         "TWINPOOL_VERTEX_ENDPOINT": url,
         "TWINPOOL_ARM_ENDPOINT": url,
+        "TWINPOOL_POLL_SECONDS": "0.02",  # here time moves on with each poll
         "PULUMI_HOME": str(directory / "pulumi-home"),
         "PULUMI_BACKEND_URL": (directory / "backend").as_uri(),
         "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,

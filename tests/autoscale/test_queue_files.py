@@ -1,7 +1,7 @@
 import pytest
 
 from twinpool.autoscale.queues import Arrival, load_queue
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
 
 HEADER = "minute,tasks,duration\n"
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from twinpool.autoscale.queues import PROFILES
-from twinpool.catalog import default_catalog
-from twinpool.errors import InputError
+from twinpool.catalog.hardware import default_catalog
+from twinpool.model.errors import InputError
 from twinpool_cli.commands import simulate
 
 TWO_NODES = "$TargetDedicatedNodes = 2"

@@ -2,7 +2,7 @@ import pytest
 
 from twinpool.autoscale.queues import Arrival
 from twinpool.autoscale.simulator import MAX_NODES, Prices, Settings, simulate
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
 
 ONE_NODE_FOR_TEN_MINUTES = "$TargetDedicatedNodes = time().hour == 0 && time().minute < 10;"
 

@@ -2,11 +2,12 @@
 
 from datetime import date
 
-from twinpool import tokens, wire
-from twinpool.settings import Settings
-from twinpool.values import merge
-from twinpool_policies.cluster_review import review_cluster
-from twinpool_policies.verdict import Options
+from twinpool.model import pulumi_types
+from twinpool.model.values import merge
+from twinpool.stack import wire
+from twinpool.stack.settings import Settings
+from twinpool_policies.reviews.cluster import review_cluster
+from twinpool_policies.reviews.common import Options
 
 AS_OF = "2027-01-02"
 CLUSTER_NAME = "projects/123456789012/locations/us-central1/persistentResources/train"
@@ -73,8 +74,8 @@ def urn(kind, name):
 
 
 def entry(kind, name, inputs, parent=None, **more):
-    chain = f"{tokens.CLUSTER}${kind}" if parent else kind
-    owner = {"parent": urn(tokens.CLUSTER, parent)} if parent else {}
+    chain = f"{pulumi_types.CLUSTER}${kind}" if parent else kind
+    owner = {"parent": urn(pulumi_types.CLUSTER, parent)} if parent else {}
     return {"urn": urn(chain, name), "type": kind, "inputs": wire.encode(inputs)} | owner | more
 
 
@@ -88,12 +89,12 @@ def deployed_entries(given, **more):
     """The state after deploying that cluster: its guard, its persistent resource and its pools."""
     result = engine_review(given)
     pools = [
-        entry(tokens.BATCH_POOL, f"research-{name}", body, "research", id=f"/pools/{body['poolName']}", **more)
+        entry(pulumi_types.BATCH_POOL, f"research-{name}", body, "research", id=f"/pools/{body['poolName']}", **more)
         for name, body in result.rollout.pools.items()
     ]
     return [
-        entry(tokens.GUARD, "research", {"spec": result.spec}, "research", id="guard"),
-        entry(tokens.PERSISTENT_RESOURCE, "research", result.plan.vertex, "research", id=CLUSTER_NAME, **more),
+        entry(pulumi_types.GUARD, "research", {"spec": result.spec}, "research", id="guard"),
+        entry(pulumi_types.PERSISTENT_RESOURCE, "research", result.plan.vertex, "research", id=CLUSTER_NAME, **more),
         *pools,
     ]
 

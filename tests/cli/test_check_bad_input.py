@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.cli import samples
-from twinpool import documents
-from twinpool.documents import Document
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
+from twinpool.text import documents
+from twinpool.text.documents import Document
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))
 FAULTY = samples.resource("n1-standard-7")

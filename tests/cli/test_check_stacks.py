@@ -20,9 +20,9 @@ from tests.cli.samples import (
     stack,
     urn,
 )
-from twinpool import tokens
-from twinpool.project import supplied_by_foundation
-from twinpool.state import Deployment, relevant
+from twinpool.model import pulumi_types
+from twinpool.stack.project import supplied_by_foundation
+from twinpool.stack.state import Deployment, relevant
 
 BAD, LARGER = "n1-standard-7", "n1-highmem-16"
 DEV = "Pulumi.dev.yaml"
@@ -37,7 +37,7 @@ def with_password(password, machine="n1-highmem-8"):
 
 
 def engine_token(old, new):
-    deployed = Deployment(relevant(deployed_entries(old))).cluster(urn(tokens.CLUSTER, "research"))
+    deployed = Deployment(relevant(deployed_entries(old))).cluster(urn(pulumi_types.CLUSTER, "research"))
     return engine_review(new, deployed).review.token
 
 
@@ -163,7 +163,7 @@ def test_what_is_unknown_but_unchanged_leaves_the_token(project, old, new, old_a
 
 def test_an_export_supplies_the_address_and_the_foundations_values(project):
     supplied = {"batch": supplied_by_foundation(*ACCOUNT.values(), IDENTITY)}
-    foundation = entry(tokens.FOUNDATION, "foundation", {})
+    foundation = entry(pulumi_types.FOUNDATION, "foundation", {})
     project.write("export.json", export(foundation, *deployed_entries(spec(**supplied))))
     project.write("Pulumi.prod.yaml", stack(other=spec(BAD)))
     project.write(DEV, {"config": {"clusters": {"research": on_foundation()}}})

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.cli.samples import deployed_entries, entry, export, pool, preview, resource, spec, step
-from twinpool import tokens
-from twinpool.approval import VERTEX, approval_token
-from twinpool.catalog import default_catalog
-from twinpool.changes import vertex_changes
+from twinpool.catalog.hardware import default_catalog
+from twinpool.guard.tokens import approval_token
+from twinpool.kinds.persistent_resource import vertex_changes
+from twinpool.model import pulumi_types
 
 LARGER = "n1-highmem-16"
 
@@ -71,7 +71,7 @@ def test_the_children_of_an_approved_cluster_pass_without_their_guard(cli):
     new_pool["inputs"]["poolName"] = "research-cpu-2"
     steps = [step("replace", old_cluster | {"delete": True}, new_cluster), step("replace", old_pool, new_pool)]
     assert [error["rule"] for error in cli.check(cli.write("p.json", preview(*steps))).errors] == ["replace-approval"]
-    new_cluster["inputs"]["approveReplace"] = approval_token("dev", "research", {VERTEX: changes}, [])
+    new_cluster["inputs"]["approveReplace"] = approval_token("dev", "research", {"vertex": changes}, [])
     result = cli.check(cli.write("p.json", preview(*steps)))
     assert (result.status, result.tokens) == (0, set())
     assert {change["cloud"] for change in result.changes if change["destructive"]} == {"vertex", "batch"}
@@ -82,7 +82,7 @@ def test_the_children_of_an_approved_cluster_pass_without_their_guard(cli):
     [({}, ["warning"]), ({"protect": True}, ["error"]), ({"retainOnDelete": True}, []), ({"delete": True}, [])],
 )
 def test_deletes_in_a_preview(cli, more, severities):
-    old = entry(tokens.GCP_PERSISTENT_RESOURCE, "legacy", resource(), **more)
+    old = entry(pulumi_types.GCP_PERSISTENT_RESOURCE, "legacy", resource(), **more)
     result = cli.check(cli.write("p.json", preview(step("delete", old))))
     assert [each["severity"] for each in result.of("cluster-removed")] == severities
 
@@ -102,8 +102,8 @@ def test_a_failed_preview_is_no_pass(cli):
         export(own_pool() | {"urn": "short"}),
         export(own_pool() | {"inputs": [1]}),
         export(own_pool() | {"id": 7}),
-        export(entry(tokens.GUARD, "orphan", {})),
-        export(entry(tokens.GUARD, "research", {"ignoreChanges": [1]}, "research")),
+        export(entry(pulumi_types.GUARD, "orphan", {})),
+        export(entry(pulumi_types.GUARD, "research", {"ignoreChanges": [1]}, "research")),
         preview({"urn": "x"}),
     ],
 )

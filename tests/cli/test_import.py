@@ -5,14 +5,14 @@ import random
 import pytest
 
 from tests.cli.samples import CLUSTER_NAME, CREATED, entry, export, job, resource
-from twinpool import tokens
-from twinpool.catalog import default_catalog
-from twinpool.changes import vertex_changes
-from twinpool.documents import Document
+from twinpool.catalog.hardware import default_catalog
+from twinpool.kinds.persistent_resource import vertex_changes
+from twinpool.model import pulumi_types
 from twinpool.plan.cluster import plan_cluster
 from twinpool.schema.reading import normalize, read
 from twinpool.schema.spec import CLUSTER
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
+from twinpool.text.documents import Document
 
 CATALOG = default_catalog()
 
@@ -92,7 +92,7 @@ def test_from_pulumi_gcps_state(cli):
         "resourcePools": [{"machineSpec": {"machineType": "n1-standard-8"}, "replicaCount": "2"}],
     }
     outputs = resource(effectiveLabels={"team": "vision", "goog-pulumi-provisioned": "true"})
-    legacy = entry(tokens.GCP_PERSISTENT_RESOURCE, "legacy", inputs, id=CLUSTER_NAME, outputs=outputs)
+    legacy = entry(pulumi_types.GCP_PERSISTENT_RESOURCE, "legacy", inputs, id=CLUSTER_NAME, outputs=outputs)
     name, spec = imported(cli, cli.write("export.json", export(legacy)))
     assert (name, list(spec["pools"]), spec["labels"]) == ("legacy", ["cpu"], {"team": "vision"})
     assert spec["vertex"]["importId"] == CLUSTER_NAME

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.cli.samples import job, spec, stack
-from twinpool.settings import Settings
+from twinpool.stack.settings import Settings
 from twinpool_cli.commands.rules import reference_markdown
-from twinpool_policies.verdict import RULES
+from twinpool_policies.reviews.common import RULES
 
 ROOT = str(Path(__file__).parents[2])
 DEV = "Pulumi.dev.yaml"

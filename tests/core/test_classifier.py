@@ -7,16 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.specs import NO_BATCH, OPTIONS, RAY, cluster, errors, pool, review
-from twinpool.approval import approval_token
-from twinpool.catalog import default_catalog
-from twinpool.changes import IN_PLACE, NEEDS_EMPTY, REPLACES, Change, batch_changes, vertex_changes
-from twinpool.ignoring import keep_ignored
+from twinpool.catalog.hardware import default_catalog
+from twinpool.guard.ignoring import keep_ignored
+from twinpool.guard.tokens import approval_token
+from twinpool.kinds.batch_pool import batch_changes
+from twinpool.kinds.persistent_resource import vertex_changes
+from twinpool.model.changes import IN_PLACE, NEEDS_EMPTY, REPLACES, Change
+from twinpool.model.types import ANY, BOOLEAN, INTEGER, Choice, ListOf, MapOf, Shape
+from twinpool.model.values import UNKNOWN, Secret, format_path, merge
 from twinpool.schema.batch import BATCH_POOL
-from twinpool.schema.model import ANY, BOOLEAN, INTEGER, Choice, ListOf, MapOf, Shape
 from twinpool.schema.reading import normalize
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
-from twinpool.settings import Settings
-from twinpool.values import UNKNOWN, Secret, format_path, merge
+from twinpool.stack.settings import Settings
 
 RUNNING = {"scaleSettings": {"fixedScale": {"targetDedicatedNodes": 2}}}
 
@@ -31,7 +33,7 @@ def resource(**fields):
 
 def vertex(old, new):
     changes = vertex_changes(*(normalize(PERSISTENT_RESOURCE, body) for body in (old, new)), default_catalog())
-    return [(format_path(change.key), change.kind) for change in changes]
+    return [(format_path(change.key), change.effect) for change in changes]
 
 
 def batch(old, new):
@@ -73,7 +75,7 @@ def test_every_field_of_a_pool_has_its_class():
         [name] = setting
         expected = REPLACES if name in address else IN_PLACE if name in live else NEEDS_EMPTY
         for change in batch(address | RUNNING, merge(address | RUNNING, setting)):
-            assert (change.kind, change.destructive) == (expected, expected != IN_PLACE), setting
+            assert (change.effect, change.destructive) == (expected, expected != IN_PLACE), setting
             seen.add(name)
     assert seen == set(BATCH_POOL.inputs())
 
@@ -159,7 +161,9 @@ def test_the_token_is_tied_to_the_stack_the_cluster_and_both_values():
         return review(cluster(new), cluster(old), OPTIONS._replace(stack=stack)).review.token
 
     assert len({token(), token(new="n1-standard-32"), token(old="n1-standard-4"), token(stack="prod")}) == 4
-    changes = review(cluster("n1-standard-16"), cluster()).review.changes
+    changes = {
+        target.label: each for target, each in review(cluster("n1-standard-16"), cluster()).review.changes.items()
+    }
     assert approval_token("test", "research", changes, ()) == token() != approval_token("test", "other", changes, ())
     with_live_change = cluster("n1-standard-16", batch={"standby": True}, approveReplace=f" {token().upper()}")
     assert errors(review(with_live_change, cluster())) == []

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twinpool.command_line import CommandLine, matches
+from twinpool.stack.command_line import CommandLine, matches
 
 
 @pytest.mark.parametrize(

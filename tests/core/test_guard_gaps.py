@@ -3,12 +3,13 @@
 import pytest
 
 from tests.support.specs import ADDRESS, NO_BATCH, OPTIONS, cluster, deployed_as, errors, pool, review
-from twinpool import tokens
-from twinpool.findings import ERROR
+from twinpool.kinds.table import KINDS
+from twinpool.model import pulumi_types
+from twinpool.model.deployed import Record
+from twinpool.model.findings import ERROR
+from twinpool.model.values import UNKNOWN
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
-from twinpool.state import Record
-from twinpool.values import UNKNOWN
-from twinpool_policies.resource_review import Subject, review_resource
+from twinpool_policies.reviews.resource import Subject, review_resource
 from twinpool_policies.rule import CHECKS
 
 BIGGER = "n1-standard-16"
@@ -20,7 +21,7 @@ def lone(machine="n1-standard-8", **more):
 
 def review_lone(inputs, before=None):
     deployed = before and Record.of(before)
-    subject = Subject(PERSISTENT_RESOURCE, "gpus", inputs, tokens.PERSISTENT_RESOURCE, deployed=deployed)
+    subject = Subject(KINDS[pulumi_types.PERSISTENT_RESOURCE], "gpus", inputs, deployed=deployed)
     return review_resource(subject, OPTIONS)[0]
 
 

@@ -15,9 +15,9 @@ from tests.support.specs import (
     review,
     workload,
 )
+from twinpool.model.values import UNKNOWN, Secret, dig, format_path, has_unknown, printable, reveal
 from twinpool.plan.batch import VM
-from twinpool.project import needs_account
-from twinpool.values import UNKNOWN, Secret, dig, format_path, has_unknown, printable, reveal
+from twinpool.stack.project import needs_account
 
 IDENTITY_ID = "/subscriptions/0/resourceGroups/ml/providers/Microsoft.ManagedIdentity/userAssignedIdentities/nodes"
 IDENTITY = {"type": "UserAssigned", "userAssignedIdentities": [IDENTITY_ID]}

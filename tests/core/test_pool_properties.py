@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.specs import cluster, errors, planned, pool, review
+from twinpool.model.values import dig, merge, reveal
 from twinpool.plan.batch import VM
-from twinpool.values import dig, merge, reveal
 
 ACCOUNT_ID = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/ml/providers"
 FORMULA = ("scaleSettings", "autoScale", "formula")

@@ -23,10 +23,10 @@ from tests.support.specs import (
     review,
     workload,
 )
-from twinpool.catalog import default_catalog
+from twinpool.catalog.hardware import default_catalog
+from twinpool.model.values import UNKNOWN, Secret, dig, leaves, present, reveal
 from twinpool.plan.sizes import Hardware, NoTwin, choose_size
-from twinpool.settings import Settings
-from twinpool.values import UNKNOWN, Secret, dig, leaves, present, reveal
+from twinpool.stack.settings import Settings
 
 CATALOG = default_catalog()
 

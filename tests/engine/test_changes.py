@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.specs import NO_BATCH, RAY, cluster, pool, workload
 from tests.support.stack import PACK, token_in
-from twinpool import tokens
+from twinpool.model import pulumi_types
 
 BIGGER = "n1-standard-16"
 
@@ -26,9 +26,9 @@ def test_a_destructive_change_is_refused_by_every_route_until_its_own_token_is_g
     token = token_in(output)
     assert '"n1-standard-8" -> "n1-standard-16"' in output and "jobs would be cancelled" in output
     assert token_in(stack.refused(*PACK)) == token
-    for kind in (tokens.PERSISTENT_RESOURCE, tokens.BATCH_POOL):
+    for kind in (pulumi_types.PERSISTENT_RESOURCE, pulumi_types.BATCH_POOL):
         assert token_in(stack.refused("--target", stack.urn(kind))) == token
-    assert token_in(stack.refused("--replace", stack.urn(tokens.PERSISTENT_RESOURCE))) == token
+    assert token_in(stack.refused("--replace", stack.urn(pulumi_types.PERSISTENT_RESOURCE))) == token
 
     stack.configure(research=cluster("n1-standard-32", approveReplace=token))
     assert "approves another change" in stack.refused()
@@ -70,7 +70,9 @@ def test_replace_with_unchanged_inputs_needs_no_token(stack):
     stack.up()
     before = {name: each["createTime"] for name, each in stack.cloud.clusters().items()}, set(stack.cloud.pools())
     urns = [
-        entry["urn"] for entry in stack.resources() if entry["type"] in (tokens.PERSISTENT_RESOURCE, tokens.BATCH_POOL)
+        entry["urn"]
+        for entry in stack.resources()
+        if entry["type"] in (pulumi_types.PERSISTENT_RESOURCE, pulumi_types.BATCH_POOL)
     ]
     stack.up(*PACK, *(word for urn in urns for word in ("--replace", urn)))
     clusters = stack.cloud.clusters()
@@ -210,7 +212,7 @@ def test_options_reach_the_children(stack):
     stack.assert_settled(*PACK)
     program("vision")
     for _ in range(2):
-        stack.up("--replace", stack.urn(tokens.PERSISTENT_RESOURCE))
+        stack.up("--replace", stack.urn(pulumi_types.PERSISTENT_RESOURCE))
     stack.destroy()
     assert len(stack.cloud.clusters()) == 3
 

@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.support.specs import NO_BATCH, cluster, pool, workload
 from tests.support.stack import PACK, token_in, wait_until
-from twinpool import tokens
-from twinpool.values import merge
+from twinpool.model import pulumi_types
+from twinpool.model.values import merge
 
 BIGGER, BIGGEST = "n1-standard-16", "n1-standard-32"
 CREATE = {"method": "POST", "path": "persistentResources$"}
@@ -171,7 +171,7 @@ def test_a_failed_create_is_recorded_and_then_repaired_without_a_token(stack, ki
     stack.configure(research=cluster("a2-ultragpu-1g", pools=pool(gpuPartitionSize="1g.10gb")))
     stack.cloud.inject(kind, **options)
     assert said in stack.up(fails=True)
-    assert [entry["id"].rpartition("/")[2] for entry in stack.resources(tokens.PERSISTENT_RESOURCE)] == list(
+    assert [entry["id"].rpartition("/")[2] for entry in stack.resources(pulumi_types.PERSISTENT_RESOURCE)] == list(
         stack.cloud.clusters()
     )
     converge(stack)
@@ -209,7 +209,7 @@ def test_ctrl_c_records_the_cluster_and_its_delete_waits_out_provisioning_and_te
 def test_a_killed_create_is_found_again(stack, engine_too):
     stack.configure(research=cluster(**WITH_JOB))
     process = up_until_provisioning(stack)
-    wait_until(lambda: len(stack.resources(tokens.BATCH_POOL)) == 1)
+    wait_until(lambda: len(stack.resources(pulumi_types.BATCH_POOL)) == 1)
     started = list(stack.cloud.clusters())
     kill(stack, process, engine_too=engine_too)
     converge(stack)
@@ -246,7 +246,7 @@ def test_someone_elses_cluster_is_never_adopted_or_deleted(stack):
     stack.configure(research=cluster(batch=NO_BATCH, vertex={"persistentResourceId": "shared"}))
     stack.cloud.add_cluster("shared", BODY, **PLACE)
     assert "did not create" in stack.up(fails=True)
-    assert stack.resources(tokens.PERSISTENT_RESOURCE) == []
+    assert stack.resources(pulumi_types.PERSISTENT_RESOURCE) == []
 
     stack.cloud.remove_cluster("shared")
     stack.up()
@@ -287,7 +287,7 @@ def test_a_half_finished_replacement_can_go_on_go_back_or_go_elsewhere(stack, fa
     else:
         stack.cloud.inject("status", code=500, method="PUT", path="/pools/")
     stack.up(fails=True)
-    assert old in stack.cloud.clusters() and len(stack.resources(tokens.PERSISTENT_RESOURCE)) == 2
+    assert old in stack.cloud.clusters() and len(stack.resources(pulumi_types.PERSISTENT_RESOURCE)) == 2
     stack.cloud.clear_faults()
 
     if then == "revert":

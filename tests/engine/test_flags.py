@@ -4,7 +4,7 @@ import json
 
 from tests.support.specs import cluster, workload
 from tests.support.stack import PACK, needs_current, token_in
-from twinpool import tokens
+from twinpool.model import pulumi_types
 
 BIGGER = "n1-standard-16"
 
@@ -55,10 +55,10 @@ def test_exclude_neither_skips_the_guard_nor_spoils_an_approved_change(stack):
     stack.configure(research=cluster())
     stack.up()
     stack.configure(research=cluster(BIGGER))
-    token = token_in(stack.refused("--exclude", stack.urn(tokens.GUARD)))
+    token = token_in(stack.refused("--exclude", stack.urn(pulumi_types.GUARD)))
     stack.configure(research=cluster(BIGGER, approveReplace=token))
     pools = list(stack.cloud.pools())
-    stack.up("--exclude", stack.urn(tokens.BATCH_POOL))
+    stack.up("--exclude", stack.urn(pulumi_types.BATCH_POOL))
     assert list(stack.cloud.pools()) == pools
     if "approveReplace: " in (output := stack.up(fails=None)):
         stack.configure(research=cluster(BIGGER, approveReplace=token_in(output)))
@@ -72,7 +72,9 @@ def test_a_taint_replaces_with_no_token_and_its_state_can_be_checked(stack):
     stack.configure(research=cluster())
     stack.up()
     before = {*stack.cloud.clusters(), *stack.cloud.pools()}
-    stack.pulumi("state", "taint", "--yes", stack.urn(tokens.PERSISTENT_RESOURCE), stack.urn(tokens.BATCH_POOL))
+    stack.pulumi(
+        "state", "taint", "--yes", stack.urn(pulumi_types.PERSISTENT_RESOURCE), stack.urn(pulumi_types.BATCH_POOL)
+    )
     export = stack.export()
     assert json.loads(export)["version"] == 4
     stack.run("twinpool", "check", str(stack.file), "--against", stack.write("export.json", export))

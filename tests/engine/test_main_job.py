@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.support.stack import PACK, ROOT, token_in
-from twinpool import tokens
+from twinpool.model import pulumi_types
 
 
 def project_config(name):
@@ -139,7 +139,7 @@ def test_foundation_has_least_privilege_and_destroys_nothing_of_value(stack):
     ]
     assert not [entry for entry in entries if entry["type"].endswith(("Binding", "Policy"))]
     # The explicit gcp provider decides where the cluster goes, not the stack's config.
-    [cluster] = stack.resources(tokens.PERSISTENT_RESOURCE)
+    [cluster] = stack.resources(pulumi_types.PERSISTENT_RESOURCE)
     assert cluster["id"].startswith("projects/other-ml/locations/europe-west4/")
     assert all("::azure::" in entry["provider"] for entry in entries if entry["type"].startswith("azure-native:"))
     stack.assert_in_agreement()

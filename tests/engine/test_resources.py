@@ -6,7 +6,7 @@ import yaml
 
 from tests.support.specs import CONTAINER, NO_BATCH, cluster, pool, workload
 from tests.support.stack import PACK, token_in
-from twinpool import tokens
+from twinpool.model import pulumi_types
 
 PIPELINE = {"pipelineInfo": {"name": "nightly"}, "schemaVersion": "2.1.0", "root": {"dag": {"tasks": {}}}}
 ALL_THREE = """
@@ -60,8 +60,8 @@ def test_runs_are_submitted_once_for_each_change_of_their_spec(stack):
     stack.cloud.finish_job(run_id)
     stack.refresh()
     declare(stack, "n1-standard-16", tag="2")
-    token = token_in(stack.refused("--target", stack.urn(tokens.PERSISTENT_RESOURCE)))
-    assert token_in(stack.refused("--replace", stack.urn(tokens.PERSISTENT_RESOURCE))) == token
+    token = token_in(stack.refused("--target", stack.urn(pulumi_types.PERSISTENT_RESOURCE)))
+    assert token_in(stack.refused("--replace", stack.urn(pulumi_types.PERSISTENT_RESOURCE))) == token
     declare(stack, "n1-standard-16", tag="2", token=token)
     assert "1 to replace" in stack.preview(*PACK)
     stack.up(*PACK)
@@ -126,13 +126,13 @@ def test_a_job_can_wait_for_its_result_and_a_failed_one_is_not_run_again(stack):
 def test_all_three_import_with_code_that_previews_no_change(stack):
     declare(stack)
     stack.up()
-    kinds = (tokens.PERSISTENT_RESOURCE, tokens.CUSTOM_JOB, tokens.PIPELINE_JOB)
+    kinds = (pulumi_types.PERSISTENT_RESOURCE, pulumi_types.CUSTOM_JOB, pulumi_types.PIPELINE_JOB)
     wanted = [
         {"type": e["type"], "name": e["urn"].rpartition("::")[2], "id": e["id"]}
         for e in stack.resources()
         if e["type"] in kinds
     ]
-    stack.pulumi("state", "delete", "--yes", "--target-dependents", stack.urn(tokens.PERSISTENT_RESOURCE))
+    stack.pulumi("state", "delete", "--yes", "--target-dependents", stack.urn(pulumi_types.PERSISTENT_RESOURCE))
     earlier = len(stack.writes())
     stack.pulumi(
         "import",
@@ -230,7 +230,7 @@ for name, providers in (("research", []), ("second", []), ("elsewhere", [other])
     stack.up()
     stack.assert_settled()
     assert stack.outputs()["research"]["train"]["persistentResourceId"] in stack.cloud.clusters()
-    places = sorted(entry["id"].split("/")[1] for entry in stack.resources(tokens.PERSISTENT_RESOURCE))
+    places = sorted(entry["id"].split("/")[1] for entry in stack.resources(pulumi_types.PERSISTENT_RESOURCE))
     assert places == ["example-ml", "example-ml", "other-ml"]
     assert "SECRET-" not in stack.export()
     declare_stack("n1-standard-16")

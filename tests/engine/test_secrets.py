@@ -4,7 +4,7 @@ import json
 
 from tests.support.specs import NO_BATCH, cluster, pool, workload
 from tests.support.stack import PACK, token_in
-from twinpool import tokens
+from twinpool.model import pulumi_types
 
 PROGRAM = """
     from pulumi_azure_native import batch
@@ -36,7 +36,7 @@ def test_secrets_are_encrypted_unprinted_and_compared(stack):
     stack.assert_settled(*PACK)
     [job], [first] = stack.cloud.jobs().values(), stack.cloud.pools()
     assert job["jobSpec"]["workerPoolSpecs"][0]["containerSpec"]["command"] == ["train", "SECRET-argument"]
-    [entry] = stack.resources(tokens.BATCH_POOL)
+    [entry] = stack.resources(pulumi_types.BATCH_POOL)
     assert "ciphertext" in entry["inputs"]["startTask"]["commandLine"]  # it holds the user's command, encoded
     assert entry["inputs"]["vmSize"] == "Standard_NC24ads_A100_v4"
 
@@ -64,7 +64,7 @@ def test_only_the_encrypted_values_of_stack_config_become_secret(stack):
     printed = stack.up(fails=True)
     assert "Bad input: Vertex AI answered 400 INVALID_ARGUMENT: Bad argument [secret]." in printed
     printed += stack.up()
-    [entry] = stack.resources(tokens.CUSTOM_JOB)
+    [entry] = stack.resources(pulumi_types.CUSTOM_JOB)
     assert entry["inputs"]["jobSpec"]["workerPoolSpecs"][0]["containerSpec"]["args"][0] == "plain"
     assert "SECRET-argument" in json.dumps(stack.cloud.jobs())
     assert "SECRET-" not in printed + stack.export()

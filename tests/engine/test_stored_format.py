@@ -6,12 +6,12 @@ from datetime import date
 import yaml
 
 from tests.support.stack import PACK, ROOT
-from twinpool import tokens
-from twinpool.settings import Settings
-from twinpool.state import Deployment, relevant
-from twinpool.values import merge, pick
-from twinpool_policies.cluster_review import review_cluster
-from twinpool_policies.verdict import Options
+from twinpool.model import pulumi_types
+from twinpool.model.values import merge, pick
+from twinpool.stack.settings import Settings
+from twinpool.stack.state import Deployment, relevant
+from twinpool_policies.reviews.cluster import review_cluster
+from twinpool_policies.reviews.common import Options
 
 FIXTURE = ROOT / "tests" / "fixtures" / "format-1"
 STATE = json.loads((FIXTURE / "state.json").read_text())
@@ -19,7 +19,7 @@ ENTRIES = STATE["deployment"]["resources"]
 
 
 def test_the_stored_demo_stack_previews_with_no_changes(stack):
-    [cluster] = [entry for entry in ENTRIES if entry["type"] == tokens.PERSISTENT_RESOURCE]
+    [cluster] = [entry for entry in ENTRIES if entry["type"] == pulumi_types.PERSISTENT_RESOURCE]
     stack.cloud.add_cluster(
         cluster["id"].rpartition("/")[2], json.loads((FIXTURE / "cluster.json").read_text()), "example-ml"
     )
@@ -31,7 +31,7 @@ def test_the_stored_demo_stack_previews_with_no_changes(stack):
 
 def test_a_new_stack_gets_the_stored_names_and_requests():
     deployment = Deployment(relevant(ENTRIES))
-    deployed = deployment.cluster(next(entry["urn"] for entry in ENTRIES if entry["type"] == tokens.CLUSTER))
+    deployed = deployment.cluster(next(entry["urn"] for entry in ENTRIES if entry["type"] == pulumi_types.CLUSTER))
     spec = yaml.safe_load((FIXTURE / "Pulumi.sandbox.yaml").read_text())["config"]["training:clusters"]["research"]
     supplied = pick(deployed.pools["cpu"].current, ["resourceGroupName", "accountName", "identity"])
     spec = merge(spec, {"batch": supplied, "vertex": {"project": "example-ml", "location": "us-central1"}})

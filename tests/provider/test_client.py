@@ -7,12 +7,14 @@ import pytest
 from werkzeug import Response
 from werkzeug.serving import make_server
 
-from twinpool.values import Secret
-from twinpool_provider.api import Api, Quota
-from twinpool_provider.auth import ENDPOINT_VARIABLE, endpoint_override, google_credentials
-from twinpool_provider.call import Call
-from twinpool_provider.config import VARIABLES, default_address, effective_config
-from twinpool_provider.errors import Failure, ServiceError, scrub
+from twinpool.model.values import Secret
+from twinpool_clouds.errors import Failure
+from twinpool_clouds.vertex.api import Api, Quota
+from twinpool_clouds.vertex.credentials import ENDPOINT_VARIABLE, endpoint_override, google_credentials
+from twinpool_clouds.vertex.errors import ServiceError
+from twinpool_clouds.vertex.settings import VARIABLES, default_address, effective_config
+from twinpool_clouds.waiting import Wait
+from twinpool_provider.errors import scrub
 
 CLUSTER = "projects/p/locations/us-central1/persistentResources/a"
 
@@ -25,7 +27,7 @@ def no_ambient_settings(monkeypatch):
 
 @pytest.fixture
 def call():
-    return Call("urn", threading.Event(), lambda message, lasting: None)
+    return Wait(threading.Event(), lambda message, lasting: None)
 
 
 @pytest.fixture
@@ -123,7 +125,8 @@ def test_a_redirect_is_not_followed_and_a_proxys_404_is_no_deletion(server, call
     assert len(server.seen) == 2
 
 
-def test_backoff_grows_and_heeds_retry_after(server, call):
+def test_backoff_grows_and_heeds_retry_after(server, call, monkeypatch):
+    monkeypatch.setenv("TWINPOOL_POLL_SECONDS", "0.02")
     waits = []
     call.sleep = waits.append
     server.replies += [

@@ -4,7 +4,7 @@
 # ruff: noqa: E501
 
 from tests.rules.subjects import POOL, VM, Example, with_image
-from twinpool.findings import WARNING
+from twinpool.model.findings import WARNING
 
 GROUP = "/subscriptions/0/resourceGroups/ml/providers"
 IDENTITY = f"{GROUP}/Microsoft.ManagedIdentity/userAssignedIdentities/trainer"

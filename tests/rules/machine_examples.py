@@ -4,7 +4,7 @@
 # ruff: noqa: E501
 
 from tests.rules.subjects import CLUSTER, CPU, JOB, MACHINE, SERVING, SPEC, Example, machine, worker
-from twinpool.findings import WARNING
+from twinpool.model.findings import WARNING
 
 A100S = MACHINE._replace(body=machine("a2-ultragpu-8g", "NVIDIA_A100_80GB", 8))
 SLICED = A100S.set("acceleratorCount", 1).set("gpuPartitionSize", "1g.10gb")

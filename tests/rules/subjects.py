@@ -5,13 +5,13 @@ from __future__ import annotations
 from datetime import date
 from typing import Any, NamedTuple
 
-from twinpool.catalog import default_catalog
-from twinpool.findings import ERROR, Finding
-from twinpool.node import Node
+from twinpool.catalog.hardware import default_catalog
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.node import Node
+from twinpool.model.types import Shape
+from twinpool.model.values import Body, Path
 from twinpool.schema import batch, vertex
-from twinpool.schema.model import Shape
 from twinpool.schema.reading import normalize, read
-from twinpool.values import Body, Path
 from twinpool_policies.rule import Context
 from twinpool_policies.runner import run_rules
 

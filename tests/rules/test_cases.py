@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.rules.subjects import Subject
-from twinpool.findings import errors_in
+from twinpool.model.findings import errors_in
+from twinpool.model.values import format_path
 from twinpool.schema import batch, vertex
-from twinpool.values import format_path
 
 SHAPES = {
     "persistentResource": vertex.PERSISTENT_RESOURCE,

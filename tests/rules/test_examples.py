@@ -6,9 +6,9 @@ import pytest
 
 from tests.rules import batch_examples, machine_examples, vertex_examples
 from tests.rules.subjects import CLUSTER, JOB, MACHINE, PIPELINE, POOL, SERVING, SPEC, VM, machine, steps
-from twinpool.catalog import default_catalog
-from twinpool.findings import ERROR, WARNING, errors_in
-from twinpool.values import UNKNOWN
+from twinpool.catalog.hardware import default_catalog
+from twinpool.model.findings import ERROR, WARNING, errors_in
+from twinpool.model.values import UNKNOWN
 from twinpool_policies.rule import CHECKS, RULES
 
 EXAMPLES = machine_examples.EXAMPLES + vertex_examples.EXAMPLES + batch_examples.EXAMPLES

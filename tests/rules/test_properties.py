@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from tests.rules.subjects import Subject, put
 from tests.rules.test_examples import EXAMPLES
-from twinpool.findings import errors_in
+from twinpool.model.findings import errors_in
+from twinpool.model.types import ANY, BOOLEAN, INTEGER, Choice, ListOf, MapOf, Shape, element, shapes_under
+from twinpool.model.values import UNKNOWN, dig, leaves, reveal
 from twinpool.schema import batch, vertex
-from twinpool.schema.model import ANY, BOOLEAN, INTEGER, Choice, ListOf, MapOf, Shape, element, shapes_under
-from twinpool.values import UNKNOWN, dig, leaves, reveal
 
 ROOTS = [
     vertex.PERSISTENT_RESOURCE,

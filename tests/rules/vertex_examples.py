@@ -5,7 +5,7 @@
 
 from tests.rules.machine_examples import A100S, RAY, SLICED, WORKER_SPEC
 from tests.rules.subjects import CLUSTER, CLUSTER_NAME, CPU, JOB, PARENT, PIPELINE, SPEC, T4, Example, machine, worker
-from twinpool.findings import WARNING
+from twinpool.model.findings import WARNING
 
 EMAIL = "trainer@example-ml.iam.gserviceaccount.com"
 NETWORK = "projects/123456789012/global/networks/ml"

@@ -15,12 +15,13 @@ from unittest import mock
 import grpc
 from google.protobuf import empty_pb2
 from google.protobuf.json_format import MessageToDict
-from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, status_pb2
+from google.rpc import status_pb2
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from twinpool.command_line import CommandLine
-from twinpool.engine import Engine
-from twinpool.state import relevant
+from twinpool.stack.command_line import CommandLine
+from twinpool.stack.engine import Engine
+from twinpool.stack.state import relevant
 from twinpool_provider.server import Servicer
 from twinpool_sandbox.session import Sandbox
 

@@ -2,14 +2,14 @@
 
 from datetime import date
 
-from twinpool.findings import ERROR
+from twinpool.guard.rollout import as_deployed
+from twinpool.model.deployed import DeployedCluster
+from twinpool.model.findings import ERROR
+from twinpool.model.values import merge
 from twinpool.plan.cluster import layout_of
-from twinpool.plan.rollout import as_deployed
-from twinpool.settings import Settings
-from twinpool.state import DeployedCluster
-from twinpool.values import merge
-from twinpool_policies.cluster_review import review_cluster
-from twinpool_policies.verdict import Options
+from twinpool.stack.settings import Settings
+from twinpool_policies.reviews.cluster import review_cluster
+from twinpool_policies.reviews.common import Options
 
 ACCOUNT = {"resourceGroupName": "ml", "accountName": "training"}
 ADDRESS = {"project": "example-ml", "location": "us-central1"}

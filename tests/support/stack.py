@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from twinpool import tokens, wire
+from twinpool.model import pulumi_types
+from twinpool.stack import wire
 from twinpool_cli.commands.install_plugin import PLUGIN
 from twinpool_sandbox.session import Sandbox
 
@@ -177,10 +178,10 @@ class Stack:
         """The state holds each thing on the server exactly once, and nothing else."""
         entries, cloud = self.resources(), self.cloud
         for kind, there in {
-            tokens.PERSISTENT_RESOURCE: cloud.clusters(),
-            tokens.BATCH_POOL: cloud.pools(),
-            tokens.CUSTOM_JOB: cloud.jobs(),
-            tokens.PIPELINE_JOB: cloud.pipelines(),
+            pulumi_types.PERSISTENT_RESOURCE: cloud.clusters(),
+            pulumi_types.BATCH_POOL: cloud.pools(),
+            pulumi_types.CUSTOM_JOB: cloud.jobs(),
+            pulumi_types.PIPELINE_JOB: cloud.pipelines(),
         }.items():
             held = [entry["id"].rpartition("/")[2] for entry in entries if entry["type"] == kind]
             assert sorted(held) == sorted(there), kind

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from twinpool.project import needs_account, supplied_by_foundation, with_defaults
+from twinpool.model.deployed import DeployedCluster
+from twinpool.model.values import Body, dig, pick
 from twinpool.schema.reading import normalize
 from twinpool.schema.spec import FOUNDATION
-from twinpool.state import DeployedCluster
-from twinpool.values import Body, dig, pick
+from twinpool.stack.project import needs_account, supplied_by_foundation, with_defaults
 from twinpool_cli.readers.request import by_form
 from twinpool_cli.readers.stack_config import StackConfig
 
@@ -43,7 +43,8 @@ def as_the_program_has_it(
         return spec
     supplied = supplied_by_foundation(_GROUP, _ACCOUNT, _IDENTITY)
     pools = by_form(spec).get("pools")
-    for pool, record in deployed.pools.items() if deployed and on_foundation else ():
+    standing = deployed.pools if deployed and on_foundation else {}
+    for pool, record in standing.items():
         if "accountname" not in by_form(by_form(dig(pools, pool)).get("batch")):
             supplied |= pick(record.current, supplied)
             break

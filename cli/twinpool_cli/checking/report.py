@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from twinpool.changes import Change
-from twinpool.documents import Document
-from twinpool.findings import ERROR, Finding
-from twinpool.values import Path, format_path, printable
+from twinpool.model.changes import Change
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.kind import Cloud
+from twinpool.model.values import Path, format_path, printable
+from twinpool.text.documents import Document
 
 if TYPE_CHECKING:
-    from twinpool.cost import Monthly
+    from twinpool.catalog.cost import Monthly
 
 
 class Site(NamedTuple):
@@ -81,13 +82,21 @@ class Report:
             self.documents[file] = site.document
         self.findings += sorted(placed, key=lambda finding: finding.line)
 
-    def add_changes(self, site: Site, cloud: str, changes: Iterable[Change], token: str | None, pool: str = "") -> None:
+    def add_changes(
+        self, site: Site, cloud: Cloud, changes: Iterable[Change], token: str | None, pool: str = ""
+    ) -> None:
         """`pool` names the Batch pool of a cluster."""
         for change in changes:
             line, spelled = site.locate(change.path)
             field = format_path((pool, *change.key) if pool else change.key)
-            where = (site.document.name, line, site.resource, cloud, format_path(spelled), field)
-            values = (printable(change.old), printable(change.new), change.kind, change.destructive, change.undecided)
+            where = (site.document.name, line, site.resource, cloud.value, format_path(spelled), field)
+            values = (
+                printable(change.old),
+                printable(change.new),
+                change.effect.value,
+                change.destructive,
+                change.undecided,
+            )
             self.changes.append(PlacedChange(*where, *values, token if change.destructive else None))
 
     def add_cost(self, site: Site, before: Monthly, after: Monthly, *, changed: bool) -> None:

@@ -5,24 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
-from twinpool.approval import VERTEX
-from twinpool.changes import Change
-from twinpool.documents import Document, key_form
-from twinpool.errors import InputError
-from twinpool.findings import ERROR, WARNING, Finding, either
+from twinpool.guard.comparison import Target
+from twinpool.kinds.table import body_kind
+from twinpool.model.changes import Change
+from twinpool.model.deployed import Record
+from twinpool.model.errors import InputError
+from twinpool.model.findings import ERROR, WARNING, Finding, either
+from twinpool.model.names import key_form
+from twinpool.model.types import Shape
+from twinpool.model.values import UNKNOWN, Body, dig
 from twinpool.schema.batch import BATCH_POOL
-from twinpool.schema.model import Shape
 from twinpool.schema.reading import normalize
 from twinpool.schema.vertex import CUSTOM_JOB, PERSISTENT_RESOURCE, PIPELINE_JOB
-from twinpool.state import Record
-from twinpool.values import UNKNOWN, Body, dig
-from twinpool_cli.checking.comparing import BATCH, NEVER_DEPLOYED, add_removal, is_faulty, left_to_preview
+from twinpool.text.documents import Document
+from twinpool_cli.checking.comparing import NEVER_DEPLOYED, add_removal, body_cost
+from twinpool_cli.checking.omitted_secrets import with_needed_secrets, with_secrets_of
 from twinpool_cli.checking.report import Report, Site
-from twinpool_cli.checking.withheld import with_needed_secrets, with_secrets_of
 from twinpool_cli.readers.request import Request, by_form
-from twinpool_policies.guard import describe_change
-from twinpool_policies.resource_review import Subject, review_resource
-from twinpool_policies.verdict import Options, settle
+from twinpool_policies.reviews.common import Options, is_faulty, settle
+from twinpool_policies.reviews.resource import Subject, review_resource
 
 # What Batch added after the API version that the shapes describe, by the key of the object that holds it
 NEWER_FIELDS = {
@@ -73,17 +74,18 @@ class RequestCheck:
         deployed = old or (request if request.read_back else None)
         record = deployed and deployed_record(deployed, request)
         review, body = review_resource(subject._replace(deployed=record), self.options)
-        changes = review.changes.get("", []) if old else []
+        changes = review.changes[Target(subject.kind)] if old else []
         if old and changes and not surely_deployed:
             old_review, _ = review_resource(self._subject(site.resource, old), self.options)
-            review = left_to_preview(review, NEVER_DEPLOYED) if is_faulty(old_review.findings) else review
+            if is_faulty(old_review.findings, deployed=True):
+                review, _ = review_resource(subject._replace(deployed=record, doubt=NEVER_DEPLOYED), self.options)
         self.report.resources += 1
         if request.faults:
             self.report.add(site._replace(origin=tuple), settle(request.faults, {site.resource}, None, self.options))
         self.report.add(site, (_allowing_newer(finding, request) for finding in review.findings))
         if surely_deployed and request.shape not in _CAPACITY:
             self.report.add(site, settle(_job_updates(changes), {site.resource}, None, self.options))
-        self.report.add_changes(site, BATCH if request.shape is BATCH_POOL else VERTEX, changes, None)
+        self.report.add_changes(site, subject.kind.cloud, changes, None)
         if changes or (self.comparing and not old):
             self._cost(site, request.shape, record.current if old and record else None, body)
 
@@ -96,10 +98,10 @@ class RequestCheck:
                 given = given | {"jobSpec": given["jobSpec"] | {"persistentResourceId": UNKNOWN}}
             cluster = self._cluster_of(name, normalize(request.shape, given))
         unknown_keys = None if request.read_back else request.unknown_keys
-        return Subject(request.shape, name, given, unknown_keys=unknown_keys, cluster=cluster)
+        return Subject(body_kind(request.shape), name, given, unknown_keys=unknown_keys, cluster=cluster)
 
     def _cluster_of(self, name: str, job: Body) -> Body | None:
-        from twinpool_policies.stack_review import target_cluster
+        from twinpool.kinds.runs import target_cluster
 
         stated = dig(job, "jobSpec", "persistentResourceId"), dig(job, "runtimeConfig", "defaultRuntime")
         if all(each is None for each in stated):
@@ -120,16 +122,14 @@ class RequestCheck:
             self._cost(site, old.shape, record.current, None)
 
     def _cost(self, site: Site, shape: Shape, old: Body | None, new: Body | None) -> None:
-        from twinpool.cost import body_cost
-
-        before, after = (body_cost(shape, body, self.options.settings.catalog) for body in (old, new))
+        before, after = (body_cost(body_kind(shape), body, self.options) for body in (old, new))
         self.report.add_cost(site, before, after, changed=True)
 
 
 def _job_updates(changes: Sequence[Change]) -> Iterator[Finding]:
     for change in changes:
         if not change.undecided:
-            message = f"{describe_change(change)} cannot be made to a run that exists."
+            message = f"{change} cannot be made to a run that exists."
             yield Finding("job-immutable", ERROR, change.path, message, "Submit it as a new run.")
 
 

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from twinpool.changes import BATCH_NEEDS_EMPTY
-from twinpool.cost import FREE, UNPRICED, cluster_cost
-from twinpool.findings import WARNING, Finding
-from twinpool.schema.reading import read
+from twinpool.catalog.cost import FREE, UNPRICED, cluster_cost
+from twinpool.guard.verdict import Evidence
+from twinpool.model.findings import WARNING, Finding
+from twinpool.model.values import Body, Path, dig, has_unknown, pick, show
+from twinpool.schema.batch import BATCH_NEEDS_EMPTY
+from twinpool.schema.reading import normalize, read
 from twinpool.schema.spec import CLUSTER, FOUNDATION
-from twinpool.values import Path, dig, has_unknown, pick, show
-from twinpool_cli.checking import tokens
-from twinpool_cli.checking.comparing import NEVER_DEPLOYED, add_cluster_review, add_removal, left_to_preview
-from twinpool_cli.checking.earlier import Earlier
+from twinpool_cli.checking import ciphertext
+from twinpool_cli.checking.baselines import Baseline
+from twinpool_cli.checking.comparing import NEVER_DEPLOYED, add_cluster_review, add_removal
 from twinpool_cli.checking.program import as_the_program_has_it, foundation_values
 from twinpool_cli.checking.report import Report, Site
-from twinpool_cli.checking.unquoted import respelt
+from twinpool_cli.checking.yaml_numbers import respelt
 from twinpool_cli.readers.stack_config import StackConfig
-from twinpool_policies.cluster_review import ClusterReview, review_cluster
-from twinpool_policies.verdict import Options, reading_findings, settle
+from twinpool_policies.reviews.cluster import ClusterReview, review_cluster
+from twinpool_policies.reviews.common import Options, reading_findings, settle
 
 _UNVERIFIED = "The files do not determine the token, so `pulumi preview` judges the one that is set."
 
@@ -31,7 +32,7 @@ def site_of(stack: StackConfig, name: str) -> Site:
     return Site(stack.clusters.document, name, (*stack.clusters.at, name))
 
 
-def check_stack(report: Report, stack: StackConfig, earlier: Mapping[str, Earlier] | None, options: Options) -> None:
+def check_stack(report: Report, stack: StackConfig, earlier: Mapping[str, Baseline] | None, options: Options) -> None:
     """`earlier` is None if there is nothing to compare with."""
     options = stack_options(stack, options)
     if stack.owner not in (None, stack.project):
@@ -75,38 +76,36 @@ def _add_review(report: Report, stack: StackConfig, site: Site, result: ClusterR
     add_cluster_review(report, site, result.review._replace(findings=own), result.spec)
 
 
-def remove_clusters(report: Report, stack: StackConfig, removed: Mapping[str, Earlier]) -> None:
+def remove_clusters(report: Report, stack: StackConfig, removed: Mapping[str, Baseline]) -> None:
     for name, old in removed.items():
         site = site_of(stack, name)
         add_removal(report, site, old.deployed.vertex, old.deployed.pools, protected=old.protected)
         report.add_cost(site, old.cost or UNPRICED, FREE, changed=True)
 
 
-def _compared(stack: StackConfig, name: str, old: Earlier, options: Options) -> ClusterReview:
+def _compared(stack: StackConfig, name: str, old: Baseline, options: Options) -> ClusterReview:
     given = as_the_program_has_it(stack, name, old.deployed if old.exported else None, on_foundation=old.on_foundation)
     if old.result and old.given == given and not old.result.review.findings:
         return old.result
-    result = review_cluster(name, given, options, old.deployed, old.ignored, old.urn)
-    rewritten = tokens.rewritten_secrets(old.result.spec, result.spec) if old.result else []
-    if result.review.token and (rewritten or old.faulty or not _determines_token(stack, name, old, result)):
-        result = review_cluster(name, given, options._replace(stack=None), old.deployed, old.ignored, old.urn)
-    review = result.review
-    if old.faulty:
-        review = left_to_preview(review, NEVER_DEPLOYED)
-    elif review.token is None and result.spec.get("approveReplace") is not None:
-        review = left_to_preview(review, _UNVERIFIED)
-    findings = list(dict.fromkeys([*review.findings, *_undecided(rewritten)]))
-    return result._replace(review=review._replace(findings=findings))
+    spec = normalize(CLUSTER, given)
+    rewritten = ciphertext.rewritten_secrets(old.result.spec, spec) if old.result else []
+    evidence = Evidence(
+        doubt=NEVER_DEPLOYED if old.faulty else None,
+        assumed=[*foundation_values(stack, name), *old.assumed(name)],
+        sealed=bool(rewritten) or _is_sealed(old, spec),
+        unverifiable=_UNVERIFIED,
+    )
+    result = review_cluster(name, given, options, old.deployed, old.ignored, old.urn, evidence)
+    findings = list(dict.fromkeys([*result.review.findings, *_undecided(rewritten)]))
+    return result._replace(review=result.review._replace(findings=findings))
 
 
-def _determines_token(stack: StackConfig, name: str, old: Earlier, result: ClusterReview) -> bool:
-    changes = [change for each in result.review.changes.values() for change in each]
-    if tokens.rests_on([*foundation_values(stack, name), *old.assumed(name)], changes):
-        return False
-    if old.exported:  # whose ciphertext says nothing about the config's
-        fixed_parts = [pick(record.baseline, BATCH_NEEDS_EMPTY) for record in old.deployed.pools.values()]
-        return not (any(tokens.encrypted_places(result.spec)) or has_unknown(fixed_parts))
-    return old.config is not None and not tokens.needs_deployed_ids(changes)
+def _is_sealed(old: Baseline, spec: Body) -> bool:
+    if not old.exported:
+        return old.config is None  # a description shows only a part of the cluster
+    # An export's ciphertext says nothing about the config's.
+    fixed_parts = [pick(record.baseline, BATCH_NEEDS_EMPTY) for record in old.deployed.pools.values()]
+    return any(ciphertext.encrypted_places(spec)) or has_unknown(fixed_parts)
 
 
 def _undecided(paths: list[Path]) -> Iterator[Finding]:

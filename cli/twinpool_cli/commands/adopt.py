@@ -7,22 +7,24 @@ from datetime import date
 
 import yaml
 
-from twinpool import tokens, wire
-from twinpool.changes import split_name
-from twinpool.errors import InputError
-from twinpool.findings import either, errors_in
+from twinpool.model import pulumi_types
+from twinpool.model.deployed import DeployedCluster, Record
+from twinpool.model.errors import InputError
+from twinpool.model.findings import either, errors_in
+from twinpool.model.names import split_name
+from twinpool.model.values import Body, dig, pick, reveal
 from twinpool.schema.reading import normalize, read
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
-from twinpool.state import DeployedCluster, Record, inputs_of
-from twinpool.tokens import Urn
-from twinpool.values import Body, dig, pick, reveal
+from twinpool.stack import wire
+from twinpool.stack.state import inputs_of
+from twinpool.stack.urns import Urn
 from twinpool_cli.adoption import spec_of
-from twinpool_cli.checking.run import Run
+from twinpool_cli.checking.checker import Checker
 from twinpool_cli.formats.escaping import one_line
 from twinpool_cli.process import emit
 from twinpool_cli.readers.sources import Source
 from twinpool_cli.readers.stack_config import StackConfig
-from twinpool_policies.cluster_review import review_cluster
+from twinpool_policies.reviews.cluster import review_cluster
 
 _STEPS = (
     "Paste this under PROJECT:clusters in the stack's config, and run `pulumi up`: it adopts the cluster unchanged.",
@@ -51,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    check = Run(date.today())
+    check = Checker(date.today())
     source = check.reader.file(args.file)
     options = check.options(source)
     try:
@@ -75,7 +77,7 @@ def _descriptions(source: Source) -> dict[str, Body]:
         return {}
     if isinstance(contents, list):
         return {each.name: each.given for each in contents if each.shape is PERSISTENT_RESOURCE}
-    entries = (each.entry for each in contents.resources if each.entry["type"] == tokens.GCP_PERSISTENT_RESOURCE)
+    entries = (each.entry for each in contents.resources if each.entry["type"] == pulumi_types.GCP_PERSISTENT_RESOURCE)
     return {Urn(entry["urn"]).name: _as_created(entry) for entry in entries}
 
 

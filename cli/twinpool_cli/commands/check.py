@@ -6,9 +6,9 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from twinpool.errors import InputError
-from twinpool.settings import parse_date
-from twinpool_cli.checking.run import Run
+from twinpool.model.errors import InputError
+from twinpool.stack.settings import parse_date
+from twinpool_cli.checking.checker import Checker
 from twinpool_cli.formats.escaping import one_line
 from twinpool_cli.process import emit, without_collection
 from twinpool_cli.readers.sources import STDIN
@@ -34,8 +34,8 @@ def add_judging_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--as-of", metavar="DATE", help="judge retirements and waivers on this day: YYYY-MM-DD")
 
 
-def start(args: argparse.Namespace) -> Run:
-    return Run(date.today() if args.as_of is None else parse_date(args.as_of), args.config, args.stack)
+def start(args: argparse.Namespace) -> Checker:
+    return Checker(date.today() if args.as_of is None else parse_date(args.as_of), args.config, args.stack)
 
 
 @without_collection()
@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
         check.alone(args.paths)
     report = check.report
     emit(import_module(f"twinpool_cli.formats.{_FORMATS[args.format]}").render(report))
-    for note in report.notes if args.format in ("json", "sarif") else ():
-        print(f"twinpool: {one_line(note)}", file=sys.stderr)
+    if args.format in ("json", "sarif"):
+        for note in report.notes:
+            print(f"twinpool: {one_line(note)}", file=sys.stderr)
     return 1 if report.errors else 0

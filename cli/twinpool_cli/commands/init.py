@@ -8,9 +8,9 @@ from importlib import metadata
 from pathlib import Path
 
 from twinpool import __version__
-from twinpool.errors import InputError
-from twinpool.project import PROJECT_FILES
-from twinpool.settings import FILE_NAME
+from twinpool.model.errors import InputError
+from twinpool.stack.project import PROJECT_FILES
+from twinpool.stack.settings import FILE_NAME
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 DISTRIBUTION = "pulumi-twinpool"

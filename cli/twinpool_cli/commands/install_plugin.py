@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from twinpool import __version__
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
 from twinpool_sandbox.plugins import install_plugin
 
 # -P would keep the project's own modules from shadowing the plugin's imports, but needs Python 3.11.

@@ -3,18 +3,18 @@
 import argparse
 from pathlib import Path
 
-from twinpool.errors import InputError
-from twinpool.findings import either, errors_in
-from twinpool.values import show
+from twinpool.model.errors import InputError
+from twinpool.model.findings import either, errors_in
+from twinpool.model.values import show
+from twinpool_cli.checking.checker import Checker
 from twinpool_cli.checking.program import as_the_program_has_it
-from twinpool_cli.checking.run import Run
 from twinpool_cli.checking.stacks import site_of, stack_options
 from twinpool_cli.commands.check import add_judging_options, start
 from twinpool_cli.formats import plans
 from twinpool_cli.process import emit, without_collection
 from twinpool_cli.readers.sources import shown
 from twinpool_cli.readers.stack_config import StackConfig
-from twinpool_policies.cluster_review import review_cluster
+from twinpool_policies.reviews.cluster import review_cluster
 
 _FORMATS = {"text": plans.as_text, "json": plans.as_json, "markdown": plans.as_markdown}
 
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if check.report.errors else 0
 
 
-def _project_here(check: Run) -> str:
+def _project_here(check: Checker) -> str:
     project = check.reader.project(Path())
     if project is None:
         raise InputError("There is no Pulumi.yaml here or above. Name a project's folder or a stack's file.")

@@ -7,12 +7,12 @@ import shutil
 import textwrap
 from collections.abc import Sequence
 
-from twinpool.errors import InputError
-from twinpool.settings import unknown_rule
+from twinpool.model.errors import InputError
+from twinpool.stack.settings import unknown_rule
 from twinpool_cli.formats.escaping import table_head, table_row
 from twinpool_cli.process import emit
+from twinpool_policies.reviews.common import RULES
 from twinpool_policies.rule import Rule
-from twinpool_policies.verdict import RULES
 
 _MAX_WIDTH = 120
 _FIXED = "No level or waiver changes it."

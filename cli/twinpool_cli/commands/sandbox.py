@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
 from twinpool_cli.commands.install_plugin import PLUGIN
 from twinpool_sandbox import session
 

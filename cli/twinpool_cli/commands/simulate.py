@@ -16,9 +16,9 @@ from twinpool.autoscale.generate import queue_formula
 from twinpool.autoscale.queues import MAX_MINUTES, PROFILES, load_queue
 from twinpool.autoscale.simulator import MAX_NODES, TICKS_PER_MINUTE, Prices, Result, Settings, simulate
 from twinpool.autoscale.timestamps import parse_time
-from twinpool.catalog import default_catalog
-from twinpool.documents import MAX_BYTES, decode_text, read_text
-from twinpool.errors import InputError
+from twinpool.catalog.hardware import default_catalog
+from twinpool.model.errors import InputError
+from twinpool.text.documents import MAX_BYTES, decode_text, read_text
 
 _FAILURES_SHOWN = 3
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from twinpool.findings import ERROR
+from twinpool.model.findings import ERROR
 from twinpool_cli.checking.report import PlacedFinding, Report
 from twinpool_cli.formats.escaping import inert
 from twinpool_cli.readers.sources import repository_path

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from twinpool.values import Body
+from twinpool.model.values import Body
 from twinpool_cli.checking.report import CostChange, Report
 
 if TYPE_CHECKING:
-    from twinpool.cost import Monthly
+    from twinpool.catalog.cost import Monthly
 
 
 def render(report: Report) -> str:
@@ -34,7 +34,7 @@ def monthly_usd(cost: Monthly) -> Body:
 
 
 def _cost(change: CostChange) -> Body:
-    from twinpool.cost import difference
+    from twinpool.catalog.cost import difference
 
     idle, peak = (usd(difference(*pair)) for pair in zip(change.before, change.after, strict=True))
     return {

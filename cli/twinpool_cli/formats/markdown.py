@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from twinpool.findings import ERROR
+from twinpool.model.findings import ERROR
 from twinpool_cli.checking.report import PlacedChange, PlacedFinding, Report
 from twinpool_cli.formats import wording
 from twinpool_cli.formats.escaping import clipped, code_block, code_span, table_head, table_row

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from twinpool.catalog import data_file
-from twinpool.cost import (
+from twinpool.catalog.cost import (
     HOURS_A_MONTH,
     Cost,
     Monthly,
@@ -20,8 +19,9 @@ from twinpool.cost import (
     pool_costs,
     pool_quota,
 )
-from twinpool.settings import Settings
-from twinpool.values import Body
+from twinpool.catalog.hardware import data_file
+from twinpool.model.values import Body
+from twinpool.stack.settings import Settings
 from twinpool_cli.checking.report import Report
 from twinpool_cli.formats import markdown, text
 from twinpool_cli.formats.escaping import code_block, code_span, one_line, table_head, table_row

@@ -8,11 +8,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from twinpool import __version__
-from twinpool.values import Body
+from twinpool.model.values import Body
 from twinpool_cli.checking.report import PlacedFinding, Report
 from twinpool_cli.formats.escaping import inert
 from twinpool_cli.readers.sources import repository_path
-from twinpool_policies.verdict import RULES
+from twinpool_policies.reviews.common import RULES
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from itertools import groupby
 
-from twinpool.findings import ERROR
+from twinpool.model.findings import ERROR
 from twinpool_cli.checking.report import PlacedFinding, Report
 from twinpool_cli.formats import wording
 from twinpool_cli.formats.escaping import inert, one_line

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from twinpool.changes import IN_PLACE
-from twinpool.values import show
+from twinpool.model.changes import IN_PLACE
+from twinpool.model.values import show
 from twinpool_cli.checking.report import PlacedChange, Report
 
 if TYPE_CHECKING:
-    from twinpool.cost import Total
+    from twinpool.catalog.cost import Total
 
 CLOUDS = {"vertex": "Vertex AI", "batch": "Batch"}
 COST_TITLE = "Monthly cost, for machines alone"
@@ -28,14 +28,14 @@ def effect(change: PlacedChange) -> str:
     kind = "removed" if not change.field else change.kind
     if change.undecided:
         return f"{kind}, if it differs"
-    return kind if change.kind == IN_PLACE or not change.destructive else f"{kind}, destructive"
+    return kind if change.kind == IN_PLACE.value or not change.destructive else f"{kind}, destructive"
 
 
 def cost_rows(report: Report) -> Iterator[tuple[str, str, str, str]]:
     """File, resource, idle and peak; then their total, if there are several."""
     if not report.costs:
         return
-    from twinpool.cost import combined
+    from twinpool.catalog.cost import combined
 
     for file, resource, before, after in report.costs:
         yield file, resource, _movement(before.idle, after.idle), _movement(before.peak, after.peak)
@@ -45,7 +45,7 @@ def cost_rows(report: Report) -> Iterator[tuple[str, str, str, str]]:
 
 
 def _movement(before: Total, after: Total) -> str:
-    from twinpool.cost import difference, format_usd
+    from twinpool.catalog.cost import difference, format_usd
 
     amount = difference(before, after)
     if amount is not None and round(amount) == 0:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from twinpool.documents import key_form
-from twinpool.findings import ERROR, WARNING, Finding
+from twinpool.model.findings import ERROR, WARNING, Finding
+from twinpool.model.names import key_form
+from twinpool.model.values import UNKNOWN, Body, Path, show
 from twinpool.schema.batch import BATCH_POOL
-from twinpool.values import UNKNOWN, Body, Path, show
 from twinpool_cli.readers.request import Request, by_form, edited, first_text
 
 _API_VERSION = "2024-07-01"  # that the shapes describe

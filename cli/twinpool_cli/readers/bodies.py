@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from twinpool.findings import ERROR, Finding
-from twinpool.values import Body, Path, present
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.values import Body, Path, present
 from twinpool_cli.readers.arm import arm_body, arm_example, pool_inputs, template_pools
 from twinpool_cli.readers.data_plane import data_plane_pool
 from twinpool_cli.readers.request import Request, by_form

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from twinpool.documents import key_form
-from twinpool.findings import ERROR, Finding
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.names import key_form
+from twinpool.model.types import BOOLEAN, Field, Shape
+from twinpool.model.values import UNKNOWN, Body, Path, merge
 from twinpool.schema.batch import BATCH_POOL
-from twinpool.schema.model import BOOLEAN, Field, Shape
 from twinpool.schema.reading import read
-from twinpool.values import UNKNOWN, Body, Path, merge
 from twinpool_cli.readers.arm import shows_nodes
 from twinpool_cli.readers.request import Request, by_form, edited, first_text
 

@@ -7,10 +7,10 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from twinpool.documents import Document, decode_text
-from twinpool.errors import InputError
-from twinpool.project import PROJECT_FILES, stack_name
-from twinpool.values import show
+from twinpool.model.errors import InputError
+from twinpool.model.values import show
+from twinpool.stack.project import PROJECT_FILES, stack_name
+from twinpool.text.documents import Document, decode_text
 from twinpool_cli.readers.sources import (
     SUFFIXES,
     Source,

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from twinpool.documents import key_form
-from twinpool.findings import ERROR, Finding
-from twinpool.schema.model import Shape
-from twinpool.values import Body, Path
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.names import key_form
+from twinpool.model.types import Shape
+from twinpool.model.values import Body, Path
 
 
 class Request(NamedTuple):

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from twinpool.documents import MAX_BYTES, Document, decode_text, load_document, read_text
-from twinpool.errors import InputError
-from twinpool.project import PROJECT_FILES, Project, find_project, stack_name
-from twinpool.values import dig, format_path
+from twinpool.model.errors import InputError
+from twinpool.model.values import dig, format_path
+from twinpool.stack.project import PROJECT_FILES, Project, find_project, stack_name
+from twinpool.text.documents import MAX_BYTES, Document, decode_text, load_document, read_text
 from twinpool_cli.readers.bodies import find_requests
 from twinpool_cli.readers.request import Request
 from twinpool_cli.readers.stack_config import StackConfig, has_clusters, read_stack
 
 if TYPE_CHECKING:
-    from twinpool_cli.readers.state import State
+    from twinpool_cli.readers.state import SavedStack
 
 STDIN = "-"
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonc")
@@ -37,7 +37,7 @@ _STATE_KEYS = {"version", "steps", "diagnostics", "changeSummary"}
 class Source(NamedTuple):
     path: Path  # `-` for standard input
     document: Document
-    contents: list[Request] | StackConfig | State
+    contents: list[Request] | StackConfig | SavedStack
 
 
 def shown(path: Path) -> Path:

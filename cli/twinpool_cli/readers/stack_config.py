@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from twinpool.documents import Document
-from twinpool.errors import InputError
-from twinpool.project import google_defaults, project_defaults, with_secrets
-from twinpool.values import Body, Path, Secret, dig, format_path, present
+from twinpool.model.errors import InputError
+from twinpool.model.values import Body, Path, Secret, dig, format_path, present
+from twinpool.stack.project import google_defaults, project_defaults, with_secrets
+from twinpool.text.documents import Document
 
 
 class Entry(NamedTuple):

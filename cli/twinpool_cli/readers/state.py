@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from twinpool import tokens, wire
-from twinpool.documents import Document
-from twinpool.errors import InputError
-from twinpool.ignoring import parse_path
-from twinpool.tokens import Urn
-from twinpool.values import Body, Path, dig, format_path
-from twinpool_policies.stack_review import is_judged
+from twinpool.guard.ignoring import parse_path
+from twinpool.model import pulumi_types
+from twinpool.model.errors import InputError
+from twinpool.model.values import Body, Path, dig, format_path
+from twinpool.stack import wire
+from twinpool.stack.urns import Urn
+from twinpool.text.documents import Document
+from twinpool_policies.reviews.stack import is_judged
 
 _EXPORTS: tuple[Path, ...] = (("deployment",), ("checkpoint", "latest"))
 _TYPES = {"id": str, "parent": str, "created": str, "inputs": dict, "outputs": dict}
@@ -18,25 +19,25 @@ _TYPES = {"id": str, "parent": str, "created": str, "inputs": dict, "outputs": d
 _NOT_DEPLOYING = ("refresh", "read", "discard", "delete", "remove")
 
 
-class Resource(NamedTuple):
+class SavedResource(NamedTuple):
     entry: Body
     at: Path
     former_urn: str = ""
     deleted_first: bool = False
 
 
-class State(NamedTuple):
+class SavedStack(NamedTuple):
     project: str
     stack: str | None
-    resources: list[Resource]  # those that twinpool judges, as they are or will be
+    resources: list[SavedResource]  # those that twinpool judges, as they are or will be
     entries: list[Body]  # what is deployed
     has_foundation: bool = False
     is_preview: bool = False
-    deleted: tuple[Resource, ...] = ()
+    deleted: tuple[SavedResource, ...] = ()
     failures: tuple[tuple[Path, str], ...] = ()
 
 
-def read_state(document: Document) -> State | None:
+def read_state(document: Document) -> SavedStack | None:
     """None if the file is of another kind."""
     data = document.data
     if not isinstance(data, dict):
@@ -51,23 +52,23 @@ def read_state(document: Document) -> State | None:
     return None
 
 
-def _export(document: Document, at: Path) -> State:
+def _export(document: Document, at: Path) -> SavedStack:
     if not isinstance(dig(document.data, *at), dict | None):
         raise _malformed(document, at, "an object")
     listed = [_resource(document, path) for path in _items(document, (*at, "resources"))]
     judged = [each for each in listed if _is_judged(each.entry)]
     urn = Urn(listed[0].entry["urn"]) if listed else None
-    return State(
+    return SavedStack(
         urn.project if urn else "",
         urn.stack if urn else None,
         [each for each in judged if not each.entry.get("delete")],
         [each.entry for each in judged],
-        any(each.entry["type"] == tokens.FOUNDATION for each in listed),
+        any(each.entry["type"] == pulumi_types.FOUNDATION for each in listed),
     )
 
 
-def _preview(document: Document) -> State:
-    staying: dict[str, Resource] = {}
+def _preview(document: Document) -> SavedStack:
+    staying: dict[str, SavedResource] = {}
     deployed: dict[str, Body] = {}
     deleted, deleted_first, urn = [], set(), None
     for at in _items(document, ("steps",)):
@@ -92,7 +93,7 @@ def _preview(document: Document) -> State:
             deployed[old.entry["urn"]] = old.entry
         elif new and not operation.startswith(_NOT_DEPLOYING):
             former = old.entry["urn"] if old else ""
-            staying.setdefault(new.entry["urn"], Resource(new.entry, new.at, former, former in deleted_first))
+            staying.setdefault(new.entry["urn"], SavedResource(new.entry, new.at, former, former in deleted_first))
             if old:  # a replacement marks it as deleted while the preview runs
                 deployed.setdefault(former, old.entry | {"delete": False})
     failures = tuple(
@@ -101,7 +102,9 @@ def _preview(document: Document) -> State:
         if dig(document.data, *at, "severity") == "error"
     )
     project, stack = (urn.project, urn.stack) if urn else ("", None)
-    return State(project, stack, list(staying.values()), list(deployed.values()), False, True, tuple(deleted), failures)
+    return SavedStack(
+        project, stack, list(staying.values()), list(deployed.values()), False, True, tuple(deleted), failures
+    )
 
 
 def _is_judged(entry: Body) -> bool:
@@ -119,7 +122,7 @@ def _is_urn(value: Any) -> bool:
     return isinstance(value, str) and value.count("::") >= 3
 
 
-def _resource(document: Document, at: Path, step_urn: Any = None) -> Resource:
+def _resource(document: Document, at: Path, step_urn: Any = None) -> SavedResource:
     """Refuses what Pulumi would not have written, since the reviews trust the engine."""
     given = dig(document.data, *at)
     urn = dig(given, "urn") or step_urn
@@ -127,15 +130,15 @@ def _resource(document: Document, at: Path, step_urn: Any = None) -> Resource:
         raise _malformed(document, at, "a resource with a URN")
     entry = {key: value for key, value in given.items() if value is not None} | {"urn": urn, "type": Urn(urn).type}
     if not _is_judged(entry):
-        return Resource(entry, at)
+        return SavedResource(entry, at)
     for key, kind in _TYPES.items():
         if not isinstance(entry.get(key, kind()), kind):
             raise _malformed(document, (*at, key), "text" if kind is str else "an object")
-    if ("parent" in entry or entry["type"] == tokens.GUARD) and not _is_urn(entry.get("parent")):
+    if ("parent" in entry or entry["type"] == pulumi_types.GUARD) and not _is_urn(entry.get("parent")):
         raise _malformed(document, (*at, "parent"), "a URN")
     if not _has_usable_values(entry):
         raise _malformed(document, at, "a resource as Pulumi writes it")
-    return Resource(entry, at)
+    return SavedResource(entry, at)
 
 
 def _has_usable_values(entry: Body) -> bool:

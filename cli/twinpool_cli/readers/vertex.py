@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from twinpool.documents import key_form
-from twinpool.schema.model import ListOf, Shape, Type
+from twinpool.model.names import key_form
+from twinpool.model.types import ListOf, Shape, Type
+from twinpool.model.values import UNKNOWN, Body, Path
 from twinpool.schema.vertex import CUSTOM_JOB, CUSTOM_JOB_SPEC, PERSISTENT_RESOURCE, PIPELINE_JOB
-from twinpool.values import UNKNOWN, Body, Path
 from twinpool_cli.readers.request import Request, by_form, edited, first_text
 
 # Each message, its collection in resource names, and the keys that give it away. No message has

@@ -6,7 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from twinpool.autoscale import language
-from twinpool.autoscale.syntax import Node
+from twinpool.autoscale.syntax import Term
 
 
 class Span(NamedTuple):
@@ -43,10 +43,10 @@ _MEMBER_SPANS |= {"hour": Span(0, 23), "minute": Span(0, 59), "second": Span(0, 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
-def unbounded_assignments(statements: Sequence[Node]) -> list[Node]:
+def unbounded_assignments(statements: Sequence[Term]) -> list[Term]:
     """The assignments that give a target its final value, where that value can grow without limit."""
     analysis = _Analysis()
-    last: dict[str, Node] = {}
+    last: dict[str, Term] = {}
     for statement in statements:
         if statement.kind != "assign":
             break
@@ -64,7 +64,7 @@ class _Analysis:
     def __init__(self) -> None:
         self.variables = dict(_SERVICE_SPANS)
 
-    def span(self, node: Node, facts: Facts) -> Span:
+    def span(self, node: Term, facts: Facts) -> Span:
         if node.kind == "number":
             value = float(node.text)
             return Span(value, value)
@@ -93,7 +93,7 @@ class _Analysis:
     def variable(self, name: str) -> Span:
         return self.variables.get(name) or self.variables.get(language.respelled(name, self.variables) or "", _ANY)
 
-    def choice(self, parts: Sequence[Node], facts: Facts) -> Span:
+    def choice(self, parts: Sequence[Term], facts: Facts) -> Span:
         branches = []
         for condition, value in zip(parts[:-1:2], parts[1::2], strict=True):
             if_true, if_false = self.learn(condition, facts)
@@ -101,7 +101,7 @@ class _Analysis:
             facts = {**facts, **if_false}
         return _either([*branches, self.span(parts[-1], facts)])
 
-    def learn(self, condition: Node, facts: Facts) -> tuple[Facts, Facts]:
+    def learn(self, condition: Term, facts: Facts) -> tuple[Facts, Facts]:
         """What a condition proves when it holds, and when it does not."""
         if condition.kind == "unary" and condition.text == "!":
             if_false, if_true = self.learn(condition.children[0], facts)
@@ -126,15 +126,15 @@ class _Analysis:
         return (proven, {}) if last.text == "&&" else ({}, proven)
 
 
-def _joined(parts: Sequence[Node]) -> Node:
-    return parts[0] if len(parts) == 1 else Node("chain", "", parts[0].token, parts)
+def _joined(parts: Sequence[Term]) -> Term:
+    return parts[0] if len(parts) == 1 else Term("chain", "", parts[0].token, parts)
 
 
-def _has_choice(node: Node) -> bool:
+def _has_choice(node: Term) -> bool:
     return node.kind == "choice" or any(map(_has_choice, node.children))
 
 
-def _shape(node: Node) -> Hashable:
+def _shape(node: Term) -> Hashable:
     return (node.kind, node.text, *map(_shape, node.children))
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from twinpool.autoscale import language
 from twinpool.autoscale.ceilings import unbounded_assignments
 from twinpool.autoscale.language import DEALLOCATION, DEDICATED, DOUBLE, INTERVAL, STRING, TIMESTAMP, VECTOR
-from twinpool.autoscale.syntax import Formula, Issue, Node, ParseError
+from twinpool.autoscale.syntax import Formula, Issue, ParseError, Term
 
 __all__ = ["Issue", "check_formula"]
 
@@ -62,13 +62,13 @@ class _Checker:
             self.issues.append(Issue("unbounded", "warning", *self.formula.position(node.token), message, fix))
         return self.issues
 
-    def error(self, node: Node, message: str, fix: str) -> None:
+    def error(self, node: Term, message: str, fix: str) -> None:
         self.issues.append(Issue("type", "error", *self.formula.position(node.token), message, fix))
 
-    def doubt(self, node: Node, message: str, fix: str) -> None:
+    def doubt(self, node: Term, message: str, fix: str) -> None:
         self.issues.append(Issue("doubtful", "warning", *self.formula.position(node.token), message, fix))
 
-    def resolve(self, node: Node, known: Collection[str], what: str, fix: str = "") -> str | None:
+    def resolve(self, node: Term, known: Collection[str], what: str, fix: str = "") -> str | None:
         """The known name that the node stands for, with an issue unless it is spelled exactly so."""
         name = node.text
         if name in known:
@@ -83,7 +83,7 @@ class _Checker:
         self.error(node, f"{name} is not a known {what}.", fix)
         return None
 
-    def assign(self, node: Node) -> None:
+    def assign(self, node: Term) -> None:
         name, value = node.text, node.children[0]
         if name == DEALLOCATION:
             self.deallocation(value)
@@ -100,7 +100,7 @@ class _Checker:
                     self.doubt(node, f"{name} is a variable of your own, and does not set {meant}.", f"Write {meant}.")
             self.types[name] = found
 
-    def deallocation(self, value: Node) -> None:
+    def deallocation(self, value: Term) -> None:
         words = language.DEALLOCATION_WORDS
         if value.kind == "name" and not language.respelled(value.text, self.types):
             self.resolve(value, words, "deallocation option", _WORDS_FIX)
@@ -110,12 +110,12 @@ class _Checker:
         elif (found := self.type_of(value)) not in (STRING, None):
             self.error(value, f"{DEALLOCATION} cannot be a {found}.", _WORDS_FIX)
 
-    def require_double(self, node: Node, found: Type, subject: str) -> None:
+    def require_double(self, node: Term, found: Type, subject: str) -> None:
         if found not in (DOUBLE, None):
             fix = _VECTOR_FIX if found == VECTOR else "Give a number or a comparison."
             self.error(node, f"{subject} must be a double, not a {found}.", fix)
 
-    def type_of(self, node: Node) -> Type:
+    def type_of(self, node: Term) -> Type:
         match node.kind:
             case "number":
                 return DOUBLE
@@ -137,7 +137,7 @@ class _Checker:
                 return self.unary(node)
         return STRING
 
-    def variable(self, node: Node) -> str | None:
+    def variable(self, node: Term) -> str | None:
         name: str | None = node.text
         if name not in self.types:
             later = any(statement.text == name for statement in self.formula.statements)
@@ -152,14 +152,14 @@ class _Checker:
             self.doubt(node, "retaineddata is deprecated.", "Use taskcompletion.")
         return name
 
-    def unary(self, node: Node) -> Type:
+    def unary(self, node: Term) -> Type:
         found = self.type_of(node.children[0])
         if found and (node.text, found) not in language.UNARY_TYPES:
             self.error(node, f"{node.text} does not apply to a {found}.", "Apply it to a number.")
             return None
         return found
 
-    def chain(self, node: Node) -> Type:
+    def chain(self, node: Term) -> Type:
         left = self.type_of(node.children[0])
         for step in node.children[1:]:
             right = self.type_of(step.children[0])
@@ -173,7 +173,7 @@ class _Checker:
                 self.error(step, f"Batch has no operation {' '.join(operation)}.", _OPERATOR_FIXES.get(operation, fix))
         return left
 
-    def choice(self, node: Node) -> Type:
+    def choice(self, node: Term) -> Type:
         parts = node.children
         self.require_double(parts[0], self.type_of(parts[0]), "A condition")
         self.branch_depth += 1
@@ -186,7 +186,7 @@ class _Checker:
             self.doubt(node, f"The branches differ in type: {' and '.join(sorted(found))}.", fix)
         return found.pop() if len(found) == 1 else None
 
-    def call(self, node: Node) -> Type:
+    def call(self, node: Term) -> Type:
         name = self.resolve(node, language.FUNCTIONS, "function")
         found = [self.type_of(argument) for argument in node.children]
         if name is None:
@@ -203,7 +203,7 @@ class _Checker:
             return None
         return None if None in found and name in language.ELEMENTWISE else language.list_result(name, found)
 
-    def fixed_call(self, node: Node, name: str, found: list[Type]) -> Type:
+    def fixed_call(self, node: Term, name: str, found: list[Type]) -> Type:
         first = node.children[0] if found else node
         if name == "stop":
             self.may_have_stopped = True
@@ -213,13 +213,13 @@ class _Checker:
             found[0] = None  # documented as a vector, though used everywhere as a double
         return self.apply(node, language.FIXED_FUNCTIONS[name], found)
 
-    def apply(self, node: Node, signature: language.Signature, found: Sequence[Type]) -> Type:
+    def apply(self, node: Term, signature: language.Signature, found: Sequence[Type]) -> Type:
         if tuple(found) not in signature.arguments and not any(_fits(found, form) for form in signature.arguments):
             given = ", ".join(kind or "..." for kind in found)
             self.error(node, f"{node.text} cannot be called with ({given}).", f"Write {signature.usage}.")
         return signature.result
 
-    def time_string(self, node: Node) -> None:
+    def time_string(self, node: Term) -> None:
         from twinpool.autoscale.timestamps import parse_time  # kept off the path of most formulas
 
         if parse_time(node.text) is None:
@@ -228,7 +228,7 @@ class _Checker:
         elif re.search(r"\.\d{4}", node.text):
             self.doubt(node, "Batch has failed on times with long fractions of a second.", "Keep at most 3 digits.")
 
-    def access(self, node: Node) -> Type:
+    def access(self, node: Term) -> Type:
         owner, *steps = node.children
         name = self.variable(owner) if owner.kind == "name" else None
         found = self.types.get(name or "") if owner.kind == "name" else self.type_of(owner)
@@ -237,7 +237,7 @@ class _Checker:
             name = None
         return found
 
-    def member(self, node: Node, variable: str | None, owner: Type) -> Type:
+    def member(self, node: Term, variable: str | None, owner: Type) -> Type:
         if variable in language.METRICS:
             self.error(node, f"{variable} has methods, not members.", f"Call one: {variable}.GetSample(1).")
             return None
@@ -247,7 +247,7 @@ class _Checker:
         self.resolve(node, language.TIMESTAMP_MEMBERS, "timestamp member")
         return DOUBLE
 
-    def method(self, node: Node, variable: str | None, owner: Type) -> Type:
+    def method(self, node: Term, variable: str | None, owner: Type) -> Type:
         found = [self.type_of(argument) for argument in node.children]
         # Microsoft calls every read-only variable an object with these methods, the node counts included.
         if owner and variable not in language.SAMPLED:
@@ -259,7 +259,7 @@ class _Checker:
             self.required_percent(node.children[-1])
         return self.apply(node, language.METHODS[name], found) if name else None
 
-    def required_percent(self, percent: Node) -> None:
+    def required_percent(self, percent: Term) -> None:
         literal = float(percent.text) if percent.kind == "number" else None
         if literal is not None and literal > 100:
             self.doubt(percent, "No window holds more than 100 percent of its samples.", "Ask for 70 or so.")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from twinpool.autoscale import language
 from twinpool.autoscale.language import DEALLOCATION, DOUBLE, INTERVAL, STRING, TIMESTAMP, VECTOR
 from twinpool.autoscale.samples import PERIOD_SECONDS, History
-from twinpool.autoscale.syntax import Formula, Node
+from twinpool.autoscale.syntax import Formula, Term
 from twinpool.autoscale.timestamps import parse_time
 
 MAX_STEPS = 20_000_000
@@ -106,7 +106,7 @@ class _Run:
         self.state = state
         self.variables: dict[str, Value] = {}
 
-    def execute(self, statement: Node) -> None:
+    def execute(self, statement: Term) -> None:
         if statement.kind != "assign":
             raise _Stop
         name, value = statement.text, self.value(statement.children[0])
@@ -128,7 +128,7 @@ class _Run:
                 return float(self.variables[name].data)
         return float(self.state.targets[long_name])
 
-    def value(self, node: Node) -> Value:
+    def value(self, node: Term) -> Value:
         self.evaluator.spend(1)
         match node.kind:
             case "number":
@@ -174,7 +174,7 @@ class _Run:
             return Value(DOUBLE, latest.data[0] if latest.data else 0.0)
         return Value(STRING, "requeue" if name == DEALLOCATION else name)
 
-    def chain(self, node: Node) -> Value:
+    def chain(self, node: Term) -> Value:
         left = self.value(node.children[0])
         for step in node.children[1:]:
             right = self.value(step.children[0])
@@ -232,7 +232,7 @@ class _Run:
             raise ValueError(f"{name}() got too few samples")
         return Value(DOUBLE, numbers[int(index)])
 
-    def access(self, node: Node) -> Value:
+    def access(self, node: Term) -> Value:
         owner, *steps = node.children
         if owner.kind == "name" and steps[0].kind == "method":
             call = steps.pop(0)

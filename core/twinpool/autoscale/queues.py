@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from twinpool.documents import load_document, read_text
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
+from twinpool.text.documents import load_document, read_text
 
 MAX_MINUTES = 31 * 24 * 60
 MAX_TASKS = 200_000

@@ -11,7 +11,7 @@ from twinpool.autoscale.language import DEDICATED, SPOT
 from twinpool.autoscale.pool import Pool
 from twinpool.autoscale.queues import MAX_MINUTES, Arrival
 from twinpool.autoscale.samples import PERIOD_SECONDS, History
-from twinpool.errors import InputError
+from twinpool.model.errors import InputError
 
 MAX_NODES = 2000  # of each kind; it stands in for the quota
 TICKS_PER_MINUTE = 60 // PERIOD_SECONDS

@@ -13,7 +13,7 @@ MAX_BYTES = 8192
 MAX_STATEMENTS = 100
 MAX_NESTING = 64
 
-NodeKind = Literal[
+TermKind = Literal[
     "number",
     "string",
     "name",
@@ -51,12 +51,12 @@ _HINTS = {
 }
 
 
-class Node:
+class Term:
     """A piece of a formula. `token` counts tokens from the start; `Formula.position` makes it a line and column."""
 
     __slots__ = ("children", "kind", "text", "token")
 
-    def __init__(self, kind: NodeKind, text: str, token: int, children: Sequence["Node"] = ()) -> None:
+    def __init__(self, kind: TermKind, text: str, token: int, children: Sequence["Term"] = ()) -> None:
         self.kind = kind
         self.text = text
         self.token = token
@@ -117,8 +117,8 @@ class _Parser:
         self.tokens = [*tokens, _END]
         self.at = 0
 
-    def statements(self) -> list[Node]:
-        found: list[Node] = []
+    def statements(self) -> list[Term]:
+        found: list[Term] = []
         while (token := self.tokens[self.at]) != _END:
             if token == ";":
                 self.at += 1
@@ -132,18 +132,18 @@ class _Parser:
             self.unexpected("a statement", "Assign a target, such as $TargetDedicatedNodes = 1;")
         return found
 
-    def statement(self) -> Node:
+    def statement(self) -> Term:
         start, name = self.at, self.tokens[self.at]
         fix = "A statement is name = value or stop(). For a condition, write name = test ? a : b."
         if not _is_name(name):
             self.unexpected("a variable", fix)
         self.at += 1
         if name == "stop" and self.tokens[self.at] == "(":
-            return Node("call", name, start, self.arguments(0))
+            return Term("call", name, start, self.arguments(0))
         self.expect("=", fix)
-        return Node("assign", name, start, (self.expression(0),))
+        return Term("assign", name, start, (self.expression(0),))
 
-    def expression(self, depth: int) -> Node:
+    def expression(self, depth: int) -> Term:
         first = self.chain(1, depth)
         if self.tokens[self.at] != "?":
             return first
@@ -153,9 +153,9 @@ class _Parser:
             parts.append(self.expression(depth + 1))
             self.expect(":", "Give both branches: test ? a : b.")
             parts.append(self.chain(1, depth))
-        return Node("choice", "?", first.token, parts)
+        return Term("choice", "?", first.token, parts)
 
-    def chain(self, lowest: int, depth: int) -> Node:
+    def chain(self, lowest: int, depth: int) -> Term:
         first = self.operand(depth)
         level = _PRECEDENCE.get(self.tokens[self.at], 0)
         if level < lowest:
@@ -164,33 +164,33 @@ class _Parser:
         while level >= lowest:
             at = self.at
             self.at += 1
-            parts.append(Node("operator", self.tokens[at], at, (self.chain(level + 1, depth + 1),)))
+            parts.append(Term("operator", self.tokens[at], at, (self.chain(level + 1, depth + 1),)))
             level = _PRECEDENCE.get(self.tokens[self.at], 0)
-        return Node("chain", "", first.token, parts)
+        return Term("chain", "", first.token, parts)
 
-    def operand(self, depth: int) -> Node:
+    def operand(self, depth: int) -> Term:
         if depth > MAX_NESTING:
             self.over_limit(f"twinpool reads at most {MAX_NESTING} levels of nesting.", "Move a part to a variable.")
         start, token = self.at, self.tokens[self.at]
         self.at += 1
         if _is_name(token):
             called = self.tokens[self.at] == "("
-            node = Node("call", token, start, self.arguments(depth)) if called else Node("name", token, start)
+            node = Term("call", token, start, self.arguments(depth)) if called else Term("name", token, start)
         elif "0" <= token.removeprefix(".")[:1] <= "9":
-            node = Node("number", token, start)
+            node = Term("number", token, start)
         elif token == "(":
             node = self.expression(depth + 1)
             self.expect(")", "Close the parenthesis.")
         elif token in ("-", "!"):
-            return Node("unary", token, start, (self.operand(depth + 1),))
+            return Term("unary", token, start, (self.operand(depth + 1),))
         elif len(token) > 1 and token[0] == '"':
-            node = Node("string", token[1:-1], start)
+            node = Term("string", token[1:-1], start)
         else:
             self.at = start
             self.unexpected("a value", "Write a number, a variable or a function call here.")
         return self.access(node, depth) if self.tokens[self.at] == "." else node
 
-    def access(self, owner: Node, depth: int) -> Node:
+    def access(self, owner: Term, depth: int) -> Term:
         parts = [owner]
         while self.tokens[self.at] == ".":
             self.at += 1
@@ -199,10 +199,10 @@ class _Parser:
                 self.unexpected("a member or method", "Name one, such as .hour or .GetSample(1).")
             self.at += 1
             called = self.tokens[self.at] == "("
-            parts.append(Node("method", name, start, self.arguments(depth)) if called else Node("member", name, start))
-        return Node("access", "", owner.token, parts)
+            parts.append(Term("method", name, start, self.arguments(depth)) if called else Term("member", name, start))
+        return Term("access", "", owner.token, parts)
 
-    def arguments(self, depth: int) -> list[Node]:
+    def arguments(self, depth: int) -> list[Term]:
         self.at += 1
         found = []
         if self.tokens[self.at] != ")":

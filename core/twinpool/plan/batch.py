@@ -6,13 +6,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from twinpool.catalog import Catalog, Image, VmSize
-from twinpool.changes import BATCH_TARGETS, RAY, SIZE_MARK
-from twinpool.findings import ERROR, Finding
+from twinpool.catalog.hardware import Catalog, Image, VmSize
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.marks import SIZE_MARK
+from twinpool.model.values import UNKNOWN, Body, Path, Undecided, attempt, dig, has_unknown, known, merge, pick, present
 from twinpool.plan.roles import Role, is_private_on_google, registry_of, roles_of, workers_on
 from twinpool.plan.sizes import Hardware, NoTwin, choose_size, translate_partition
-from twinpool.schema.batch import BATCH_POOL
-from twinpool.values import UNKNOWN, Body, Path, Undecided, attempt, dig, has_unknown, known, merge, pick, present
+from twinpool.schema.batch import BATCH_POOL, BATCH_TARGETS
+from twinpool.schema.vertex import RAY
 
 VM = ("deploymentConfiguration", "virtualMachineConfiguration")
 MAX_OS_DISK_GB = 4095

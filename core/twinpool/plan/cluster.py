@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from twinpool.catalog import Catalog
-from twinpool.findings import Finding
+from twinpool.catalog.hardware import Catalog
+from twinpool.model.findings import Finding
+from twinpool.model.values import UNKNOWN, Body, attempt, conceal, dig, has_secret, mark_secrets, present, reveal
 from twinpool.plan import equivalence
 from twinpool.plan.batch import Twin
 from twinpool.plan.roles import roles_of
 from twinpool.plan.tasks import task_template
 from twinpool.plan.vertex import custom_job, persistent_resource, resource_pool
-from twinpool.values import UNKNOWN, Body, attempt, conceal, dig, has_secret, mark_secrets, present, reveal
 
 
 class Plan(NamedTuple):

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from twinpool.catalog import Catalog
-from twinpool.changes import BATCH_TARGETS, RAY
+from twinpool.catalog.hardware import Catalog
+from twinpool.model.values import UNKNOWN, Body, Path, Undecided, attempt, dig, known
 from twinpool.plan.batch import MAX_OS_DISK_GB, Twin, hardware_of
 from twinpool.plan.roles import Role, roles_of
 from twinpool.plan.tasks import command_of, spans_nodes
-from twinpool.values import UNKNOWN, Body, Path, Undecided, attempt, dig, known
+from twinpool.schema.batch import BATCH_TARGETS
+from twinpool.schema.vertex import RAY
 
 _NETWORK = "Google networks do not reach Azure; give batch.networkConfiguration.subnetId."
 _CLUSTER_GAPS: dict[Path, str] = {

@@ -1,7 +1,7 @@
 """Where in the spec a value of a planned body came from, so that findings point at the user's own line."""
 
+from twinpool.model.values import Body, Path, dig
 from twinpool.plan.batch import VM
-from twinpool.values import Body, Path, dig
 
 _DERIVED_FROM = {"vmSize": "machineType", "taskSlotsPerNode": "gpuPartitionSize", "startTask": "gpuPartitionSize"}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from twinpool.values import UNKNOWN, Body, dig, known, pick
+from twinpool.model.values import UNKNOWN, Body, dig, known, pick
 
 _PROCESS = ("containerSpec", "pythonPackageSpec")
 # Google's own training images are public. Any other image there needs credentials that an Azure node lacks.

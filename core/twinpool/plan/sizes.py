@@ -6,8 +6,8 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from twinpool.catalog import Catalog, VmSize
-from twinpool.findings import either
+from twinpool.catalog.hardware import Catalog, VmSize
+from twinpool.model.findings import either
 
 
 class NoTwin(Exception):

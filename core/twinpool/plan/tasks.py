@@ -6,10 +6,10 @@ import re
 import shlex
 from typing import Any
 
-from twinpool.findings import WARNING, Finding
+from twinpool.model.findings import WARNING, Finding
+from twinpool.model.values import Body, attempt, dig, known, present
 from twinpool.plan.batch import Twin
 from twinpool.plan.roles import Role
-from twinpool.values import Body, attempt, dig, known, present
 
 # A Vertex AI replica is root in its container, and the nodes of a multi-instance task must share one user.
 _USER = {"autoUser": {"scope": "pool", "elevationLevel": "admin"}}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from twinpool.catalog import Catalog
-from twinpool.changes import RAY
-from twinpool.findings import ERROR, Finding, either, nearest
+from twinpool.catalog.hardware import Catalog
+from twinpool.model.findings import ERROR, Finding, either, nearest
+from twinpool.model.values import UNKNOWN, Body, Path, attempt, dig, known, merge, pick, present, show
 from twinpool.schema import vertex
-from twinpool.values import UNKNOWN, Body, Path, attempt, dig, known, merge, pick, present, show
+from twinpool.schema.vertex import RAY
 
 _DISK_GB = vertex.DISK_SPEC.fields["bootDiskSizeGb"].default
 _NEWEST_DISK = "hyperdisk-balanced"  # the machines whose default Google leaves open are believed to take no other

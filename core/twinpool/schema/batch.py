@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from twinpool.model.types import BOOLEAN, INTEGER, STRING, STRINGS, Field, ListOf, MapOf, Shape, outputs
 from twinpool.schema.batch_nodes import (
     ELEVATION,
     IDENTITY_REFERENCE,
@@ -10,7 +11,6 @@ from twinpool.schema.batch_nodes import (
     caseless,
     choice,
 )
-from twinpool.schema.model import BOOLEAN, INTEGER, STRING, STRINGS, Field, ListOf, MapOf, Shape, outputs
 
 
 def duration(doc: str, default: str | None = None) -> Field:
@@ -255,3 +255,9 @@ BATCH_POOL = Shape(
         "provisioningState provisioningStateTransitionTime resizeOperationStatus"
     ),
 )
+
+BATCH_ADDRESS = ("resourceGroupName", "accountName", "poolName")
+BATCH_LIVE = ("applicationPackages", "certificates", "identity", "metadata", "scaleSettings", "startTask", "tags")
+BATCH_NEEDS_EMPTY = tuple(name for name in BATCH_POOL.inputs() if name not in BATCH_ADDRESS + BATCH_LIVE)
+
+BATCH_TARGETS = ("targetDedicatedNodes", "targetLowPriorityNodes")

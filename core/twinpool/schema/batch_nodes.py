@@ -1,6 +1,6 @@
 """The parts of a Batch pool that describe one node: its virtual machine and its start task."""
 
-from twinpool.schema.model import (
+from twinpool.model.types import (
     ANY,
     BOOLEAN,
     INTEGER,

@@ -1,7 +1,7 @@
 """Shapes as JSON Schema, for editors and for the policy pack's config."""
 
-from twinpool.schema.model import ANY, Choice, ListOf, MapOf, Scalar, Shape, Type, shapes_under
-from twinpool.values import Body
+from twinpool.model.types import ANY, Choice, ListOf, MapOf, Scalar, Shape, Type, shapes_under
+from twinpool.model.values import Body
 
 # In stack config any value may be encrypted, and `pulumi config set` may quote a number.
 _SECURE = {"type": "object", "properties": {"secure": {"type": "string"}}, "required": ["secure"]}

@@ -8,10 +8,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from twinpool.documents import key_form
-from twinpool.findings import ERROR, Finding, either, nearest
-from twinpool.schema.model import ANY, BOOLEAN, INTEGER, NUMBER, STRING, Choice, ListOf, Scalar, Shape, Type
-from twinpool.values import UNKNOWN, Body, Path, Secret, map_leaves, show
+from twinpool.model.findings import ERROR, Finding, either, nearest
+from twinpool.model.names import key_form
+from twinpool.model.types import ANY, BOOLEAN, INTEGER, NUMBER, STRING, Choice, ListOf, Scalar, Shape, Type
+from twinpool.model.values import UNKNOWN, Body, Path, Secret, map_leaves, show
 
 _INTEGER = re.compile(r"\s*[+-]?\d{1,19}(\.0*)?\s*", re.ASCII)
 _DECIMAL = re.compile(r"\s*[+-]?(\d{1,19}\.?\d*|\.\d+)([eE][+-]?\d{1,2})?\s*", re.ASCII)

@@ -1,6 +1,6 @@
 """The settings that the policy pack, the provider and the command share."""
 
-from twinpool.schema.model import BOOLEAN, INTEGER, NUMBER, STRING, STRINGS, Field, ListOf, MapOf, Shape
+from twinpool.model.types import BOOLEAN, INTEGER, NUMBER, STRING, STRINGS, Field, ListOf, MapOf, Shape
 
 _WAIVER = {
     "rule": Field(STRING, "The rule's name.", required=True),

@@ -1,8 +1,8 @@
 """twinpool's own types: the cluster spec, the foundation, and the provider's resources."""
 
+from twinpool.model.types import ANY, BOOLEAN, INTEGER, STRING, STRINGS, Field, ListOf, MapOf, Shape, Type
 from twinpool.schema import vertex
 from twinpool.schema.batch import BATCH_POOL
-from twinpool.schema.model import ANY, BOOLEAN, INTEGER, STRING, STRINGS, Field, ListOf, MapOf, Shape, Type
 from twinpool.schema.settings import CLUSTER_WAIVER, LIMITS
 
 _optional: dict[Shape, Shape] = {}
@@ -149,8 +149,11 @@ PERSISTENT_RESOURCE_INPUTS = _resource(
     cancelJobsOnDelete=CANCEL_JOBS,
     ownerId=Field(STRING, "Set by a Cluster: its random ID, which goes into the owner label."),
 )
-CUSTOM_JOB_INPUTS = _resource(vertex.CUSTOM_JOB, waitForCompletion=WAIT, triggers=_TRIGGERS)
-PIPELINE_JOB_INPUTS = _resource(vertex.PIPELINE_JOB, waitForCompletion=WAIT, triggers=_TRIGGERS)
+
+
+def run_inputs(message: Shape) -> Shape:
+    return _resource(message, waitForCompletion=WAIT, triggers=_TRIGGERS)
+
 
 PROVIDER = Shape(
     "Provider",

@@ -2,7 +2,7 @@
 
 import re
 
-from twinpool.schema.model import (
+from twinpool.model.types import (
     ANY,
     BOOLEAN,
     INTEGER,
@@ -310,3 +310,5 @@ PIPELINE_JOB = Shape(
     pipelineTaskRerunConfigs=Field(ListOf(ANY), "Which tasks of an earlier run to repeat."),
     **outputs("endTime jobDetail scheduleName templateMetadata originalPipelineJobId"),
 )
+
+RAY = ("resourceRuntimeSpec", "raySpec")  # where a persistent resource holds its RAY_SPEC

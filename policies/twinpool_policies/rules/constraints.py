@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from twinpool.findings import WARNING, either
-from twinpool.node import Node
-from twinpool.values import UNKNOWN, show
+from twinpool.model.findings import WARNING, either
+from twinpool.model.node import Node
+from twinpool.model.values import UNKNOWN, show
 from twinpool_policies.rule import Context, Problem
 
 Problems = Iterator[Problem]

@@ -7,7 +7,7 @@ import re
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from twinpool.node import Node
+from twinpool.model.node import Node
 from twinpool_policies.rule import Problem
 from twinpool_policies.rules.constraints import Problems, matching, stated
 

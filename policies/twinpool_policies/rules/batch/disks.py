@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
+from twinpool.model.values import known
 from twinpool.schema.batch_nodes import DATA_DISK, OS_DISK, SECURITY_PROFILE, VIRTUAL_MACHINE_CONFIGURATION
-from twinpool.values import known
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, system_of
 from twinpool_policies.rules.batch.sizes import size_of

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
+from twinpool.model.values import has_unknown, show
 from twinpool.schema.batch import ENDPOINT_CONFIGURATION, INBOUND_NAT_POOL, SECURITY_GROUP_RULE
-from twinpool.values import has_unknown, show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, DOCS
 from twinpool_policies.rules.constraints import Problems, at_most, distinct, known_each, matching, stated, within

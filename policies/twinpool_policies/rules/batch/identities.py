@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from twinpool.changes import is_empty
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.kinds.batch_pool import is_empty
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
+from twinpool.model.values import known
 from twinpool.schema.batch import BATCH_POOL, IDENTITY, LINUX_USER, USER_ACCOUNT
 from twinpool.schema.batch_nodes import CONTAINER_REGISTRY, IDENTITY_REFERENCE
-from twinpool.values import known
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, DOCS, arm_id, system_of
 from twinpool_policies.rules.constraints import Problems, as_warnings, at_most, distinct, stated, together

@@ -6,12 +6,12 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from twinpool.catalog import DEFAULT_IMAGE, Image, data_file
-from twinpool.findings import WARNING, either
-from twinpool.node import Node
+from twinpool.catalog.hardware import DEFAULT_IMAGE, Image, data_file
+from twinpool.model.findings import WARNING, either
+from twinpool.model.node import Node
+from twinpool.model.values import show
 from twinpool.schema.batch import BATCH_POOL
 from twinpool.schema.batch_nodes import IMAGE_REFERENCE, VIRTUAL_MACHINE_CONFIGURATION
-from twinpool.values import show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, DOCS, IMAGE_IDS, VM
 from twinpool_policies.rules.batch.sizes import size_of

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
 from twinpool.schema.batch import BATCH_POOL, BLOB_MOUNT, CIFS_MOUNT, FILE_SHARE_MOUNT, MOUNT_CONFIGURATION, NFS_MOUNT
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, DOCS, leaves_its_folder, system_of

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from math import ceil
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
 from twinpool.schema.batch import NETWORK_CONFIGURATION, PUBLIC_IP_CONFIGURATION
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, DEDICATED, DOCS, SPOT, arm_id, targets

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from twinpool.catalog import data_file
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.catalog.hardware import data_file
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
+from twinpool.model.values import show
 from twinpool.schema.batch import APPLICATION_PACKAGE, BATCH_POOL, METADATA_ITEM
-from twinpool.values import show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, DOCS, arm_id
 from twinpool_policies.rules.constraints import Problems, as_warnings, at_most, distinct, matching, retirement

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from twinpool.findings import ERROR, WARNING
-from twinpool.node import Node
+from twinpool.model.findings import ERROR, WARNING
+from twinpool.model.node import Node
 from twinpool.schema.batch import AUTO_SCALE, BATCH_POOL, FIXED_SCALE, SCALE_SETTINGS
 from twinpool.schema.batch_nodes import OS_DISK
 from twinpool_policies.rule import Check, Context, Problem, check, declare, rule

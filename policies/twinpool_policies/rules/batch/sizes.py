@@ -6,9 +6,9 @@ import re
 from datetime import date
 from functools import lru_cache
 
-from twinpool.catalog import Catalog, VmSize, data_file
-from twinpool.findings import WARNING, nearest
-from twinpool.node import Node
+from twinpool.catalog.hardware import Catalog, VmSize, data_file
+from twinpool.model.findings import WARNING, nearest
+from twinpool.model.node import Node
 from twinpool.schema.batch import BATCH_POOL
 from twinpool_policies.rule import Context, Problem, rule
 from twinpool_policies.rules.batch.common import API, DOCS

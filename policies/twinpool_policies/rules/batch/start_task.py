@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from twinpool.findings import WARNING, either
-from twinpool.node import Node
+from twinpool.model.findings import WARNING, either
+from twinpool.model.node import Node
+from twinpool.model.values import leaves, show
 from twinpool.schema.batch_nodes import RESOURCE_FILE, START_TASK, USER_IDENTITY
-from twinpool.values import leaves, show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, leaves_its_folder
 from twinpool_policies.rules.constraints import Problems, exactly_one, matching, stated, within

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
 from twinpool.schema.batch import AUTOMATIC_OS_UPGRADE, ROLLING_UPGRADE
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.batch.common import API, DOCS, VM, duration, system_of

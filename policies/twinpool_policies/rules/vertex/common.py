@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from twinpool.catalog import Accelerator, Machine
-from twinpool.changes import RAY
-from twinpool.node import Node
-from twinpool.schema.vertex import MACHINE_SPEC
-from twinpool.values import has_unknown
+from twinpool.catalog.hardware import Accelerator, Machine
+from twinpool.model.node import Node
+from twinpool.model.values import has_unknown
+from twinpool.schema.vertex import MACHINE_SPEC, RAY
 from twinpool_policies.rule import Context
 from twinpool_policies.rules.constraints import Problems, matching
 

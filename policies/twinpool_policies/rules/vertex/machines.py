@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from twinpool.catalog import Catalog, Machine, data_file
-from twinpool.findings import WARNING, either, nearest
-from twinpool.node import Node
+from twinpool.catalog.hardware import Catalog, Machine, data_file
+from twinpool.model.findings import WARNING, either, nearest
+from twinpool.model.node import Node
+from twinpool.model.values import show
 from twinpool.schema.vertex import DISK_SPEC, MACHINE_SPEC, RESOURCE_POOL, SERVING_MACHINE_SPEC, WORKER_POOL_SPEC
-from twinpool.values import show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, has_retired, matching, retirement, stated, within
 from twinpool_policies.rules.vertex.common import API, COMPUTE_DOCS, is_ray, machine_of, setting

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from twinpool.catalog import data_file
-from twinpool.findings import WARNING, nearest
-from twinpool.node import Node
+from twinpool.catalog.hardware import data_file
+from twinpool.model.findings import WARNING, nearest
+from twinpool.model.node import Node
+from twinpool.model.values import show
 from twinpool.schema.vertex import (
     CUSTOM_JOB,
     CUSTOM_JOB_SPEC,
@@ -16,7 +17,6 @@ from twinpool.schema.vertex import (
     RUNTIME_CONFIG,
     SERVICE_ACCOUNT_SPEC,
 )
-from twinpool.values import show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, at_most, matching, stated
 from twinpool_policies.rules.vertex.common import API, DOCS, ID, ID_FORM, parse_name, resource_name, storage_uri

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
 from twinpool.schema.vertex import (
     CUSTOM_JOB_SPEC,
     DNS_PEERING_CONFIG,

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from twinpool.catalog import Accelerator, Machine
-from twinpool.findings import WARNING, either
-from twinpool.node import Node
+from twinpool.catalog.hardware import Accelerator, Machine
+from twinpool.model.findings import WARNING, either
+from twinpool.model.node import Node
+from twinpool.model.values import show
 from twinpool.schema.vertex import CUSTOM_JOB_SPEC, MACHINE_SPEC, PERSISTENT_RESOURCE, SERVING_MACHINE_SPEC
-from twinpool.values import show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, stated, within
 from twinpool_policies.rules.vertex.common import API, DOCS, accelerator_of, is_tpu, machine_of, machine_specs, setting

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from twinpool.documents import Document
-from twinpool.errors import InputError
-from twinpool.findings import WARNING, either, nearest
-from twinpool.node import Node
+from twinpool.model.errors import InputError
+from twinpool.model.findings import WARNING, either, nearest
+from twinpool.model.node import Node
+from twinpool.model.values import show
 from twinpool.schema.vertex import PIPELINE_JOB, RUNTIME_CONFIG, RUNTIME_DETAIL
-from twinpool.values import show
+from twinpool.text.documents import Document
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, as_warnings, matching, within
 from twinpool_policies.rules.vertex.common import API, DOCS, address_of, parse_name, resource_name

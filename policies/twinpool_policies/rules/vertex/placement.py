@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from twinpool.findings import WARNING, either
-from twinpool.node import Node
+from twinpool.model.findings import WARNING, either
+from twinpool.model.node import Node
+from twinpool.model.values import UNKNOWN, Undecided, attempt, known, show
 from twinpool.schema.vertex import CUSTOM_JOB_SPEC, DISK_SPEC, same_project, same_resource
-from twinpool.values import UNKNOWN, Undecided, attempt, known, show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, as_warnings, matching, owner, stated
 from twinpool_policies.rules.vertex.common import (

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
 from twinpool.schema.vertex import AUTOSCALING_SPEC, PERSISTENT_RESOURCE, RESOURCE_POOL, SERVICE_ACCOUNT_SPEC
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, as_warnings, distinct, matching, stated, within

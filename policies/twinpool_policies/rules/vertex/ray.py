@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from twinpool.catalog import data_file
-from twinpool.findings import WARNING, either
-from twinpool.node import Node
+from twinpool.catalog.hardware import data_file
+from twinpool.model.findings import WARNING, either
+from twinpool.model.node import Node
+from twinpool.model.values import UNKNOWN, attempt, show
 from twinpool.schema.vertex import RAY_SPEC
-from twinpool.values import UNKNOWN, attempt, show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, stated, within
 from twinpool_policies.rules.vertex.common import API, DOCS, pool_ceiling
@@ -46,7 +46,9 @@ def ray_image(ray: Node, context: Context) -> Problems:
         elif not at.has(name):
             message = f"resourcePoolImages has no image for the pool {show(name)}."
             yield Problem(at, message, "Name every pool, or use imageUri alone.")
-    for name in sorted(images.keys() - set(ids)) if None not in ids else ():
+    if None in ids:
+        return
+    for name in sorted(images.keys() - set(ids)):
         yield Problem(at.at(name), f"resourcePoolImages names {show(name)}, which is no pool.", "Remove it.", WARNING)
 
 

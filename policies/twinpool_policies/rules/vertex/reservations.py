@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
 from twinpool.schema.vertex import CUSTOM_JOB_SPEC, RESERVATION_AFFINITY, RESOURCE_POOL, WORKER_POOL_SPEC
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, matching, stated

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from math import prod
 
-from twinpool.findings import WARNING, either
-from twinpool.node import Node
+from twinpool.model.findings import WARNING, either
+from twinpool.model.node import Node
 from twinpool.schema.vertex import CUSTOM_JOB_SPEC, MACHINE_SPEC, RAY_SPEC, SERVING_MACHINE_SPEC
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import Problems, matching, owner, stated

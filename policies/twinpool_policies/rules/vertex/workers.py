@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from twinpool.findings import WARNING
-from twinpool.node import Node
+from twinpool.model.findings import WARNING
+from twinpool.model.node import Node
+from twinpool.model.values import has_unknown, show
 from twinpool.schema.vertex import CONTAINER_SPEC, CUSTOM_JOB_SPEC, ENV_VAR, PYTHON_PACKAGE_SPEC, WORKER_POOL_SPEC
-from twinpool.values import has_unknown, show
 from twinpool_policies.rule import Context, Problem, check, declare, rule
 from twinpool_policies.rules.constraints import (
     Problems,

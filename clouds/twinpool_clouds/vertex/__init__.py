@@ -1,0 +1,1 @@
+"""Vertex AI, over REST: importing Google's SDK takes seven seconds."""

@@ -1,0 +1,109 @@
+"""The calls on one persistent resource: start it, wait for it, resize it and remove it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from twinpool.kinds.runs import target_cluster
+from twinpool.model.names import short_id
+from twinpool.model.values import Body, dig
+from twinpool_clouds.errors import Failure
+from twinpool_clouds.vertex.errors import ServiceError
+from twinpool_clouds.waiting import Wait
+
+if TYPE_CHECKING:
+    from twinpool_clouds.vertex.api import Api
+
+RUNNING, ERROR, STOPPING = "RUNNING", "ERROR", "STOPPING"
+_BUSY = ("PROVISIONING", "REBOOTING", "UPDATING")
+_FIRST_READS = 5  # a new cluster may not be readable at once
+_NAMED_JOBS = 10
+# Collection -> the prefix of its states
+RUN_STATES = {"customJobs": "JOB_STATE_", "pipelineJobs": "PIPELINE_STATE_"}
+ENDED = ("SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED", "PARTIALLY_SUCCEEDED")
+
+
+class Broken(Failure):
+    """The cluster will never run as it was asked to."""
+
+
+def run_state(run: Body) -> str:
+    return str(run.get("state", "")).partition("_STATE_")[2]
+
+
+def wait_until_running(api: Api, wait: Wait, path: str, operation: Body | None, doing: str) -> Body:
+    if operation:
+        try:
+            api.finish(wait, operation, doing)
+        except ServiceError as error:
+            raise error if error.http else Broken(str(error)) from None
+    for count in wait.polls():
+        live = api.get(wait, path)
+        state = live and live.get("state")
+        if live and state == RUNNING:
+            return live
+        if state in (ERROR, STOPPING) or (live is None and count >= _FIRST_READS):
+            reason = f" {ServiceError(live['error'])}" if live and live.get("error") else ""
+            raise Broken(f"Cluster {short_id(path)} is {f'in state {state}' if state else 'gone'}.{reason}")
+        wait.status(f"{doing}: {state or 'not visible yet'}")
+    raise AssertionError("polls() ends only by raising")
+
+
+def jobs_on(api: Api, wait: Wait, path: str, *, ever: bool = False) -> list[str]:
+    """The jobs and pipeline runs that are under way on a cluster, or that ever used it."""
+    parent, found = path.rsplit("/", 2)[0], []
+    for collection, prefix in RUN_STATES.items():
+        query = {} if ever else {"filter": " AND ".join(f'state!="{prefix}{state}"' for state in ENDED[:3])}
+        for run in api.list(wait, f"{parent}/{collection}", query):
+            if target_cluster(run) == short_id(path) and (ever or run_state(run) not in (*ENDED, "CANCELLING")):
+                found.append(f"{run.get('displayName', '')} ({collection}/{short_id(run['name'])})")
+    return found
+
+
+def refuse_if_busy(api: Api, wait: Wait, path: str) -> None:
+    if jobs := jobs_on(api, wait, path):
+        more = f", and {len(jobs) - _NAMED_JOBS} more" if len(jobs) > _NAMED_JOBS else ""
+        raise Failure(
+            f"Cluster {short_id(path)} is not deleted, because that would cancel the jobs on it: "
+            f"{', '.join(jobs[:_NAMED_JOBS])}{more}. Let them end or cancel them, or deploy cancelJobsOnDelete: true, "
+            "and run the command again."
+        )
+
+
+def remove(api: Api, wait: Wait, path: str, *, cancel_jobs: bool) -> None:
+    """Returns once the cluster is really gone: the operation can be done while the teardown goes on."""
+    asked = False
+    for _ in wait.polls():
+        live = api.get(wait, path)
+        if live is None:
+            return
+        state = live.get("state")
+        wait.status(f"deleting {short_id(path)}: {state}")
+        if state == STOPPING or asked:
+            continue
+        if not cancel_jobs:
+            refuse_if_busy(api, wait, path)
+        try:
+            operation = api.request(wait, "DELETE", path)
+        except ServiceError as error:
+            # It is refused while the cluster is busy, or because an attempt that got no answer is already at work.
+            refused = error.http in (400, 404, 409)
+            if refused and (state in _BUSY or dig(api.get(wait, path), "state") in (None, STOPPING, *_BUSY)):
+                continue
+            raise
+        api.finish(wait, operation, f"deleting {short_id(path)}")
+        asked = True
+
+
+def resize(api: Api, wait: Wait, path: str, counts: dict[int, int], live: Body) -> Body:
+    """The service takes one mask, with the whole resource as the body and its pools in their own order."""
+    pools = [
+        pool | {"replicaCount": counts[i]} if i in counts else pool for i, pool in enumerate(live["resourcePools"])
+    ]
+
+    def under_way() -> Body | None:
+        return {"done": True} if dig(api.get(wait, path), "state") == "UPDATING" else None
+
+    mask = {"updateMask": "resource_pools.replica_count"}
+    operation = api.request(wait, "PATCH", path, live | {"resourcePools": pools}, query=mask, recover=under_way)
+    return wait_until_running(api, wait, path, operation, "resizing")

@@ -1,0 +1,1 @@
+"""Hardware and list prices, as dated data, and what they add up to."""

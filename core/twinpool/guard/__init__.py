@@ -1,0 +1,1 @@
+"""What a deployment would destroy, and whether that was asked for."""

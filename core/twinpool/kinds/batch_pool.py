@@ -1,0 +1,65 @@
+"""A Batch pool: how it can change, what it costs, and what is lost with it."""
+
+from __future__ import annotations
+
+from twinpool.catalog.cost import Monthly, add_up, batch_cost
+from twinpool.catalog.hardware import Catalog
+from twinpool.model.changes import IN_PLACE, NEEDS_EMPTY, REPLACES, Change
+from twinpool.model.deployed import Record
+from twinpool.model.marks import SIZE_MARK
+from twinpool.model.values import UNKNOWN, Body, dig, printable, reveal
+from twinpool.schema.batch import BATCH_ADDRESS, BATCH_LIVE, BATCH_POOL, BATCH_TARGETS
+from twinpool.schema.differences import differences, stated_by_both
+
+
+def classify(old: Body, new: Body | None, record: Record, catalog: Catalog) -> list[Change]:
+    if new is None:
+        return [Change((), (), old.get("vmSize"), None, REPLACES, record.has_nodes or not is_empty(old))]
+    return batch_changes(old, new, has_nodes=record.has_nodes)
+
+
+def _without_marks(pool: Body) -> Body:
+    """twinpool's own metadata only follows other changes."""
+    if not isinstance(metadata := pool.get("metadata"), list):
+        return pool
+    return pool | {"metadata": [item for item in metadata if dig(item, "name") != SIZE_MARK]}
+
+
+def is_empty(pool: Body) -> bool:
+    """Only a fixed size of zero counts: a formula can add a node at any moment."""
+    scale = reveal(pool.get("scaleSettings"))
+    targets = (dig(scale, "fixedScale", name) for name in BATCH_TARGETS)
+    return dig(scale, "autoScale") is None and all(target in (None, 0) for target in targets)
+
+
+def batch_changes(old: Body, new: Body, *, has_nodes: bool = False) -> list[Change]:
+    """`has_nodes` says that a saved description showed nodes, whatever the target was."""
+    old, new = stated_by_both(_without_marks(old), _without_marks(new), BATCH_ADDRESS)
+    occupied = has_nodes or not is_empty(old)
+    changes = []
+    for found in differences(BATCH_POOL, old, new):
+        effect = (
+            REPLACES if found.path[0] in BATCH_ADDRESS else IN_PLACE if found.path[0] in BATCH_LIVE else NEEDS_EMPTY
+        )
+        changes.append(found.classed(effect, effect != IN_PLACE and occupied))
+    return changes
+
+
+def loss(body: Body) -> str:
+    name = body.get("poolName")
+    size = printable(body.get("vmSize", "its size"))
+    return f"the Batch pool{f' {name}' if isinstance(name, str) else ''} ({size}) with its nodes and running tasks"
+
+
+def cost(body: Body, catalog: Catalog) -> Monthly:
+    return add_up([batch_cost(_fixed_side(body), catalog)])
+
+
+def _fixed_side(pool: Body) -> Body:
+    """A formula states no bounds, so its cost is unknown."""
+    targets = [dig(pool, "scaleSettings", "fixedScale", f"target{kind}Nodes") for kind in ("Dedicated", "LowPriority")]
+    size = pool.get("vmSize")
+    if not isinstance(size, str) or UNKNOWN in targets or dig(pool, "scaleSettings", "autoScale") is not None:
+        return {}
+    dedicated, spot = (target or 0 for target in targets)
+    return {"vmSize": size, "minNodes": dedicated + spot, "maxNodes": dedicated + spot, "maxSpotNodes": spot}

@@ -1,0 +1,48 @@
+"""A custom job or a pipeline job: how it can change, and the cluster that it runs on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from twinpool.catalog.hardware import Catalog, default_catalog
+from twinpool.kinds.persistent_resource import addressed, default_disk
+from twinpool.model.changes import REPLACES, Change
+from twinpool.model.deployed import Record
+from twinpool.model.names import split_name
+from twinpool.model.types import Shape
+from twinpool.model.values import Body, dig, reveal
+from twinpool.schema.differences import Difference, differences, stated_by_both
+
+JOB_CLUSTER = ("jobSpec", "persistentResourceId")
+PIPELINE_CLUSTER = ("runtimeConfig", "defaultRuntime", "persistentResourceRuntimeDetail", "persistentResourceName")
+
+
+def target_cluster(job: Any) -> str | None:
+    """The ID of the cluster that a job or pipeline runs on, if it is known."""
+    job = reveal(job)
+    name = dig(job, *PIPELINE_CLUSTER)
+    parts = split_name(name) if isinstance(name, str) else None
+    found = parts[2] if parts else dig(job, *JOB_CLUSTER)
+    return found if isinstance(found, str) and found else None
+
+
+def classifier(shape: Shape) -> Callable[[Body, Body | None, Record, Catalog], list[Change]]:
+    return lambda old, new, record, catalog: job_changes(shape, old, new or {})
+
+
+def job_changes(shape: Shape, old: Body, new: Body) -> list[Change]:
+    """A job or pipeline run cannot be updated: any change is a new run. It holds no capacity, so it needs no token."""
+    old, new = stated_by_both(addressed(old, "pipelineJobId"), addressed(new, "pipelineJobId"), ("pipelineJobId",))
+    found = differences(shape, *stated_by_both(old, new, ("project", "location")))
+    return [each.classed(REPLACES, False) for each in found if not _is_filled_in(each, new)]
+
+
+def _is_filled_in(found: Difference, job: Body) -> bool:
+    """Whether one side leaves a field out, and the other has what the service then fills in, as an import shows."""
+    stated = [side for side in (found.old, found.new) if side is not None]
+    if len(stated) > 1 or not isinstance(stated[0], str):
+        return False
+    if found.path[-1] == "bootDiskType":
+        return default_disk(dig(job, *found.path[:-2]), default_catalog()) in (None, stated[0])
+    return found.path == ("serviceAccount",) and stated[0].endswith("-compute@developer.gserviceaccount.com")

@@ -1,0 +1,79 @@
+"""Every kind of resource that twinpool judges. A new one is a row here, and a file beside this one for its logic."""
+
+from twinpool.kinds import batch_pool, machines, persistent_resource, runs
+from twinpool.model import pulumi_types
+from twinpool.model.kind import Cloud, Kind
+from twinpool.model.types import Shape
+from twinpool.schema import batch, outputs, spec, vertex
+
+PERSISTENT_RESOURCE = Kind(
+    pulumi_types.PERSISTENT_RESOURCE,
+    vertex.PERSISTENT_RESOURCE,
+    Cloud.VERTEX,
+    persistent_resource.classify,
+    persistent_resource.loss,
+    persistent_resource.cost,
+    "persistentResources",
+    "persistentResourceId",
+    spec.PERSISTENT_RESOURCE_INPUTS,
+    outputs.PERSISTENT_RESOURCE,
+)
+BATCH_POOL = Kind(
+    pulumi_types.BATCH_POOL,
+    batch.BATCH_POOL,
+    Cloud.BATCH,
+    batch_pool.classify,
+    batch_pool.loss,
+    batch_pool.cost,
+    "pools",
+    "poolName",
+)
+
+
+def _run(type_: str, shape: Shape, collection: str, cluster_at: tuple[str, ...]) -> Kind:
+    own = Kind(type_, shape, Cloud.VERTEX, runs.classifier(shape), collection=collection, cluster_at=cluster_at)
+    return own._replace(inputs=spec.run_inputs(shape), outputs=outputs.of_run(shape))
+
+
+def _serving(type_: str, *body_at: str) -> Kind:
+    return Kind(type_, vertex.SERVING_MACHINE_SPEC, Cloud.VERTEX, machines.serving, machines.loss, body_at=body_at)
+
+
+def _notebook(type_: str, *body_at: str) -> Kind:
+    return Kind(type_, vertex.SERVING_MACHINE_SPEC, Cloud.VERTEX, machines.notebook, body_at=body_at)
+
+
+CUSTOM_JOB = _run(pulumi_types.CUSTOM_JOB, vertex.CUSTOM_JOB, "customJobs", runs.JOB_CLUSTER)
+PIPELINE_JOB = _run(pulumi_types.PIPELINE_JOB, vertex.PIPELINE_JOB, "pipelineJobs", runs.PIPELINE_CLUSTER)
+_DEDICATED = ("dedicatedResources", "machineSpec")
+_NOTEBOOK = ("customEnvironmentSpec", "machineSpec")
+_ROWS = (
+    PERSISTENT_RESOURCE,
+    BATCH_POOL,
+    CUSTOM_JOB,
+    PIPELINE_JOB,
+    PERSISTENT_RESOURCE._replace(
+        type=pulumi_types.GCP_PERSISTENT_RESOURCE, inputs=None, outputs=None, caveat=persistent_resource.gcp_caveat
+    ),
+    _serving("gcp:vertex/aiDeploymentResourcePool:AiDeploymentResourcePool", *_DEDICATED),
+    _serving(
+        "gcp:vertex/aiEndpointWithModelGardenDeployment:AiEndpointWithModelGardenDeployment",
+        "deployConfig",
+        *_DEDICATED,
+    ),
+    _serving("gcp:vertex/aiIndexEndpointDeployedIndex:AiIndexEndpointDeployedIndex", *_DEDICATED),
+    _notebook("gcp:colab/runtimeTemplate:RuntimeTemplate", "machineSpec"),
+    _notebook("gcp:colab/notebookExecution:NotebookExecution", *_NOTEBOOK),
+    _notebook("gcp:colab/schedule:Schedule", "createNotebookExecutionJobRequest", "notebookExecutionJob", *_NOTEBOOK),
+)
+
+KINDS = {kind.type: kind for kind in _ROWS}
+OWN_INPUTS = {kind.type: kind.inputs for kind in _ROWS if kind.inputs}
+# By Pulumi type, for the components too
+OUTPUTS = {pulumi_types.CLUSTER: outputs.CLUSTER, pulumi_types.FOUNDATION: outputs.FOUNDATION}
+OUTPUTS |= {kind.type: kind.outputs.fields for kind in _ROWS if kind.outputs}
+
+
+def body_kind(shape: Shape) -> Kind:
+    """The kind of a bare request body, which has none of the inputs that only twinpool's provider reads."""
+    return next(kind for kind in _ROWS if kind.shape is shape)._replace(inputs=None)

@@ -1,0 +1,33 @@
+"""A difference from what is deployed, and how it can be made."""
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import Any, NamedTuple
+
+from twinpool.model.values import Path, format_path, show
+
+
+class Effect(Enum):
+    IN_PLACE = "in place"
+    NEEDS_EMPTY = "needs an empty pool"
+    REPLACES = "replaces"
+
+
+IN_PLACE, NEEDS_EMPTY, REPLACES = Effect
+
+
+class Change(NamedTuple):
+    path: Path  # in the new body
+    key: Path  # the same with pools by ID, so that it does not depend on their order
+    old: Any
+    new: Any
+    effect: Effect
+    destructive: bool
+    undecided: bool = False
+
+    def __str__(self) -> str:
+        return f"{format_path(self.key) or 'the pool'}: {show(self.old)} -> {show(self.new)}"
+
+
+def destructive(changes: Iterable[Change]) -> list[Change]:
+    return [change for change in changes if change.destructive and not change.undecided]

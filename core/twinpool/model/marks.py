@@ -1,0 +1,15 @@
+"""What twinpool writes on cloud resources in order to know them again. All of it is stored format."""
+
+from typing import Any
+
+OWNER = "twinpool-owner"  # label: the stack and URN that made it
+AFTER = "twinpool-after"  # label: the resource that it was made to replace
+SIZE_MARK = "twinpool-size"  # metadata: which size was chosen, and for what hardware
+# Labels that tools and services put on a resource by themselves.
+_MANAGED_LABELS = ("twinpool-", "goog-", "vertex-ai-pipelines-")
+
+
+def own_labels(labels: Any) -> Any:
+    if not isinstance(labels, dict):
+        return labels
+    return {key: value for key, value in labels.items() if not key.startswith(_MANAGED_LABELS)}

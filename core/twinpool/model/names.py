@@ -1,0 +1,33 @@
+"""Spellings of keys, parts of cloud names, and the hash that generated names end in."""
+
+import json
+import re
+from typing import Any
+
+_VERTEX_NAME = re.compile(r"projects/([^/]+)/locations/([^/]+)/\w+/([^/]+)")
+
+
+def key_form(key: str) -> str:
+    """What camelCase and snake_case spellings of one key have in common."""
+    return key.replace("_", "").lower()
+
+
+def snake_case(name: str) -> str:
+    """`diskSizeGB` -> `disk_size_gb`, `publicIPAddressConfiguration` -> `public_ip_address_configuration`"""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def split_name(name: str) -> tuple[str, str, str] | None:
+    """The project, location and ID in a full Vertex AI resource name."""
+    match = _VERTEX_NAME.fullmatch(name)
+    return (match[1], match[2], match[3]) if match else None
+
+
+def short_id(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def digest(*parts: Any, length: int = 8) -> str:
+    import hashlib  # a check that compares nothing does not pay for it
+
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:length]

@@ -1,0 +1,1 @@
+"""A Pulumi stack: its files, its state and the engine that runs it."""

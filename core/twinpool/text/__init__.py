@@ -1,0 +1,1 @@
+"""YAML and JSON, read within limits and with the line of each value."""

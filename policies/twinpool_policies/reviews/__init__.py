@@ -1,0 +1,1 @@
+"""The rules and the guard, applied to a cluster, a resource or a stack."""

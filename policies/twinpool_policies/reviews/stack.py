@@ -1,0 +1,87 @@
+"""Reviews a stack's resources one by one, as the engine or a saved preview presents them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from twinpool.guard.verdict import Evidence
+from twinpool.kinds.runs import target_cluster
+from twinpool.kinds.table import KINDS
+from twinpool.model import pulumi_types
+from twinpool.model.deployed import DeployedCluster
+from twinpool.model.findings import ERROR
+from twinpool.model.values import Body, conceal
+from twinpool.schema.reading import normalize
+from twinpool.schema.vertex import PERSISTENT_RESOURCE
+from twinpool.stack import wire
+from twinpool.stack.state import Deployment, judged_part
+from twinpool.stack.urns import Urn
+from twinpool_policies.reviews.cluster import review_cluster
+from twinpool_policies.reviews.common import Options, Review
+from twinpool_policies.reviews.resource import Subject, review_resource
+
+
+def is_judged(type_: str) -> bool:
+    return type_ == pulumi_types.GUARD or pulumi_types.unversioned(type_) in KINDS
+
+
+class StackReview:
+    def __init__(self, deployment: Deployment, options: Options) -> None:
+        self.deployment = deployment
+        self.options = options
+        self._clusters: dict[str, Body] = {}  # by cloud ID, for the jobs that come later
+        self._planned: set[str] = set()  # names of the children that were judged through their cluster's spec
+
+    def review(
+        self,
+        urn: str,
+        inputs: Body,
+        aliases: Sequence[str] = (),
+        *,
+        replaces_itself: bool = False,
+        let_through: bool = False,
+    ) -> Review:
+        """`inputs` are decoded. Paths in the findings are those of the inputs, or of a cluster's spec."""
+        parsed = Urn(urn)
+        if parsed.type == pulumi_types.GUARD:
+            return self._cluster(urn, inputs, aliases)
+        if parsed.in_cluster and parsed.name in self._planned:
+            return Review([])
+        record = self.deployment.record(urn, *aliases)
+        kind = KINDS[parsed.type]
+        given = judged_part(kind, inputs)
+        if given is None:
+            return Review([])
+        # The SDK has checked another provider's keys, and a newer one may know more than twinpool does.
+        unknown_keys = ERROR if kind.inputs else None
+        cluster = self._clusters.get(target_cluster(given) or "") if kind.inputs else None
+        subject = Subject(kind, parsed.name, given, urn, unknown_keys, record, cluster, replaces_itself)
+        review, body = review_resource(subject._replace(let_through=let_through), self.options)
+        if kind.shape is PERSISTENT_RESOURCE:
+            names = (
+                body.get("persistentResourceId"),
+                body.get("name"),
+                record and record.current.get("persistentResourceId"),
+            )
+            if name := next((name for name in names if isinstance(name, str)), None):
+                self._clusters[name] = normalize(PERSISTENT_RESOURCE, body)
+        return review._replace(findings=[each._replace(path=(*kind.body_at, *each.path)) for each in review.findings])
+
+    def _cluster(self, urn: str, inputs: Body, aliases: Sequence[str]) -> Review:
+        name, entry = Urn(urn).name, self.deployment.live(urn, *aliases)
+        deployed = self.deployment.cluster(entry["parent"], entry.get("id")) if entry else DeployedCluster()
+        cluster_urn = urn.replace(f"${pulumi_types.GUARD}::", "::", 1)
+        # Under --target the engine shows the spec of an earlier run. The component judges the present one.
+        stale = entry is not None and conceal(wire.decode(entry.get("inputs"))) == conceal(inputs)
+        result = review_cluster(
+            name,
+            inputs.get("spec"),
+            self.options,
+            deployed,
+            inputs.get("ignoreChanges", ()),
+            cluster_urn,
+            Evidence(moot=stale),
+        )
+        if result.plan:
+            self._planned |= {name, *(f"{name}-{part}" for part in (*result.plan.pools, *result.plan.jobs))}
+        return result.review

@@ -1,0 +1,41 @@
+"""What the engine asks of each of the provider's resources."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from twinpool.model.findings import Finding
+from twinpool.model.values import Body
+from twinpool_provider.call import Call, Diff, Stored
+from twinpool_provider.plugin import Plugin
+
+
+class Lifecycle(ABC):
+    type: str
+
+    def __init__(self, plugin: Plugin) -> None:
+        self.plugin = plugin
+
+    @abstractmethod
+    def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
+        """The inputs to use, and what is wrong with them."""
+
+    @abstractmethod
+    def diff(self, call: Call, old: Stored, news: Body) -> Diff: ...
+
+    def preview(self, inputs: Body) -> Body:
+        """The outputs that are known before it is created."""
+        return inputs
+
+    @abstractmethod
+    def create(self, call: Call, inputs: Body) -> Stored: ...
+
+    @abstractmethod
+    def read(self, call: Call, old: Stored) -> Stored | None:
+        """None if it is gone. On import, `old` has only its ID."""
+
+    @abstractmethod
+    def update(self, call: Call, old: Stored, news: Body) -> Body: ...
+
+    @abstractmethod
+    def delete(self, call: Call, old: Stored) -> None: ...
