@@ -18,7 +18,7 @@ import pulumi
 from pulumi_azure_native import authorization, batch, managedidentity, resources
 from pulumi_gcp import organizations, serviceaccount, storage, vertex
 
-group = resources.ResourceGroup("group")
+group = resources.ResourceGroup("group", location="westus2")
 account = batch.BatchAccount("account", resource_group_name=group.name, location="eastus")
 identity = managedidentity.UserAssignedIdentity("identity", resource_group_name=group.name)
 batch.Pool(
@@ -79,7 +79,12 @@ def test_a_handwritten_program_from_up_to_destroy(tmp_path):
         assert cloud.clusters()["cluster"]["name"].startswith(f"projects/{exports['number']}/")
         assert pool["id"].startswith(f"/subscriptions/{exports['subscription']}/resourceGroups/group")
         assert pool["identity"]["userAssignedIdentities"] == {created["identity"]["id"]: {}}
-        assert pool["properties"]["currentDedicatedNodes"] == 2
+        assert created["identity"]["inputs"]["location"] == "westus2"
+        assert created["workers"]["outputs"]["allocationState"] == "Resizing"
+        for values in (created["workers"]["inputs"], created["workers"]["outputs"]):
+            assert "ciphertext" in values["userAccounts"]  # the whole list, for one password
+
+        cloud.settle()
 
         cloud.edit_pool("workers", lambda body: body["properties"].update(metadata=[{"name": "a", "value": "b"}]))
         pulumi("refresh", "--yes", "--skip-preview")
@@ -87,13 +92,17 @@ def test_a_handwritten_program_from_up_to_destroy(tmp_path):
         assert refreshed["workers"]["inputs"].pop("metadata") == [{"name": "a", "value": "b"}]
         for name in ("workers", "account", "cluster", "group"):
             for inputs in (created[name]["inputs"], refreshed[name]["inputs"]):
-                for user in inputs.get("userAccounts", []):
-                    assert "ciphertext" in user.pop("password")  # it differs at each encryption
+                if name == "workers":
+                    assert "ciphertext" in inputs.pop("userAccounts")  # it differs at each encryption
             assert refreshed[name]["inputs"] == created[name]["inputs"]
 
         refused = pulumi("up", "--yes", "--skip-preview", succeeds=False, VM_SIZE="Standard_D8s_v5")
         assert "updating failed" in refused
         assert "PropertyCannotBeUpdated" in refused
+
+        moved = json.loads(pulumi("preview", "--json", "--config", "azure-native:subscriptionId=another"))
+        assert "replace" not in moved["changeSummary"]
+        pulumi("config", "rm", "azure-native:subscriptionId")
 
         cloud.add_cluster("theirs", {"resourcePools": [{"machineSpec": {"machineType": "n1-highmem-8"}}]})
         options = ("--yes", "--skip-preview", "--generate-code=false", "--protect=false")

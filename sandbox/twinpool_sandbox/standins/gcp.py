@@ -25,6 +25,9 @@ _CREATE_TIMEOUT_SECONDS = 20 * 60
 
 
 class GcpPackage:
+    accepts_secrets = True
+    accepts_naming = False
+
     def __init__(self) -> None:
         self.config: Json = {}
         self._client = Client("TWINPOOL_VERTEX_ENDPOINT")

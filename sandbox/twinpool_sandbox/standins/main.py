@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from .azure import AzurePackage
+from .azure.package import AzurePackage
 from .gcp import GcpPackage
 from .service import Service
 

@@ -15,8 +15,8 @@ from pulumi.runtime.proto import provider_pb2 as pb
 
 from . import VERSION
 from .client import PluginError
-from .resource import Package, Resource
-from .values import conceal, differences, from_struct, reveal, to_struct
+from .resource import Naming, Package, Resource
+from .values import conceal, from_struct, reveal, to_struct
 
 
 class Service:
@@ -49,7 +49,11 @@ class Service:
 
     def _configure(self, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
         self._package.config.update(reveal(from_struct(request.args)))
-        return pb.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
+        return pb.ConfigureResponse(
+            acceptSecrets=self._package.accepts_secrets,
+            supportsPreview=True,
+            supports_autonaming_configuration=self._package.accepts_naming,
+        )
 
     def _invoke(self, request: pb.InvokeRequest) -> pb.InvokeResponse:
         arguments = from_struct(request.args)
@@ -58,30 +62,25 @@ class Service:
         return response
 
     def _check(self, request: pb.CheckRequest) -> pb.CheckResponse:
-        resource, old, inputs = self._resource(request.urn), from_struct(request.olds), from_struct(request.news)
-        key = resource.name_input
-        if inputs.get(key) is None:
-            suffix = hashlib.sha256(request.randomSeed or os.urandom(8)).hexdigest()
-            inputs[key] = old.get(key) or resource.auto_name(request.urn.split("::", 3)[3], suffix)
-        return pb.CheckResponse(inputs=to_struct(inputs))
+        suffix, options = hashlib.sha256(request.randomSeed or os.urandom(8)).hexdigest(), request.autonaming
+        mode = pb.CheckRequest.AutonamingOptions.Mode.Name(options.mode) if request.HasField("autonaming") else None
+        naming = Naming(request.urn.split("::", 3)[3], suffix, mode, options.proposed_name)
+        old, new = from_struct(request.olds), from_struct(request.news)
+        inputs, reasons = self._resource(request.urn).check(old, new, naming)
+        return pb.CheckResponse(inputs=to_struct(inputs), failures=[pb.CheckFailure(reason=each) for each in reasons])
 
     def _diff(self, request: pb.DiffRequest) -> pb.DiffResponse:
-        resource = self._resource(request.urn)
-        old, new = reveal(from_struct(request.old_inputs)), reveal(from_struct(request.news))
-        detailed, changed, replaced = {}, set(), set()
-        for path, kind in differences(old, new):
-            top = path.partition(".")[0].partition("[")[0]
-            changed.add(top)
-            if resource.replaces(path):
-                replaced.add(top)
-                kind += "_REPLACE"
-            detailed[path] = pb.PropertyDiff(kind=pb.PropertyDiff.Kind.Value(kind), inputDiff=True)
+        old, new, outputs = (reveal(from_struct(each)) for each in (request.old_inputs, request.news, request.olds))
+        changes = self._resource(request.urn).diff(old, new, outputs)
         return pb.DiffResponse(
-            changes=pb.DiffResponse.DIFF_SOME if changed else pb.DiffResponse.DIFF_NONE,
-            diffs=sorted(changed),
-            replaces=sorted(replaced),
-            deleteBeforeReplace=bool(replaced) and resource.deletes_first(old, new),
-            detailedDiff=detailed,
+            changes=pb.DiffResponse.DIFF_SOME if changes.changed else pb.DiffResponse.DIFF_NONE,
+            diffs=sorted(changes.changed),
+            replaces=sorted(changes.replaced),
+            deleteBeforeReplace=changes.delete_first,
+            detailedDiff={
+                path: pb.PropertyDiff(kind=pb.PropertyDiff.Kind.Value(kind), inputDiff=True)
+                for path, kind in changes.paths.items()
+            },
             hasDetailedDiff=True,
         )
 
@@ -95,7 +94,7 @@ class Service:
     def _update(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
         resource, given = self._resource(request.urn), from_struct(request.news)
         if request.preview:
-            outputs = resource.preview_update(request.id, reveal(given))
+            outputs = resource.preview_update(request.id, reveal(given), reveal(from_struct(request.olds)))
         else:
             outputs = resource.update(request.id, reveal(from_struct(request.old_inputs)), reveal(given))
         return pb.UpdateResponse(properties=to_struct(conceal(outputs, given)))
