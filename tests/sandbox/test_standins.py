@@ -40,7 +40,7 @@ vertex.AiPersistentResource(
     resource_pools=[{"machine_spec": {"machine_type": "n1-standard-4"}, "replica_count": "1"}],
 )
 # Plugin versions that nothing on this machine has.
-trainer = serviceaccount.Account("trainer", account_id="trainer", opts=pulumi.ResourceOptions(version="7.1.0"))
+trainer = serviceaccount.Account("trainer", account_id="trainer", opts=pulumi.ResourceOptions(version="41.0.0"))
 bucket = storage.Bucket("data", name="data", location="US", opts=pulumi.ResourceOptions(version="42.0.0"))
 pulumi.export("member", trainer.member)
 pulumi.export("url", bucket.url)
