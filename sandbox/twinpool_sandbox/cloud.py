@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from .batch import countdown
 from .batch.accounts import KIND as ACCOUNTS
 from .batch.api import BatchApi
 from .batch.pools import KIND as POOLS
@@ -68,6 +69,7 @@ class Cloud:
         with self.store.transaction():
             self.faults.clear()
             self.vertex.clusters.release_hung()
+            self.batch.pools.release_held()
 
     def clusters(self) -> dict[str, Json]:
         return self._bodies(CLUSTERS)
@@ -82,6 +84,8 @@ class Cloud:
         return self._bodies(ACCOUNTS)
 
     def pools(self) -> dict[str, Json]:
+        with self.store.transaction():
+            self.batch.pools.finish_overdue()
         return self._bodies(POOLS)
 
     def add_cluster(
@@ -122,7 +126,7 @@ class Cloud:
         with self.store.transaction():
             record = self.batch.pools.find(self._name(name, POOLS))
             fn(record["body"])
-            record["polls"] = record["polls"] or 1  # so that the nodes follow an edited target
+            countdown.start(record, record["polls"] or 1)  # so that the nodes follow an edited target
             self.batch.pools.save(record)
 
     def settle(self) -> None:

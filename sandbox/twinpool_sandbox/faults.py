@@ -23,6 +23,9 @@ _OPTIONS: dict[str, dict[str, type]] = {
     "hang": {},
     "drop_field": {"field": str},
     "slow_delete": {"polls": int},
+    "slow_resize": {},
+    "resize_error": {"status": str, "message": str},
+    "unusable_nodes": {"state": str},
 }
 _REQUIRED = {"status": "code", "page_size": "size", "drop_field": "field", "slow_delete": "polls"}
 _RANGES = {"code": (400, 599), "size": (1, None), "polls": (1, None), "skip": (0, None), "times": (-1, None)}
@@ -102,6 +105,8 @@ def _validate(kind: str, options: Json) -> None:
         if name in options and not low <= options[name] <= (high or options[name]):
             bounds = f"from {low} to {high}" if high else f"at least {low}"
             raise ValueError(f"The option {name} must be {bounds}, not {options[name]}.")
+    if options.get("state", "unusable") not in ("unusable", "starttaskfailed"):
+        raise ValueError(f"The option state must be unusable or starttaskfailed, not {options['state']!r}.")
     if kind in _REQUIRED and _REQUIRED[kind] not in options:
         raise ValueError(f"A {kind} fault needs the option {_REQUIRED[kind]}.")
     try:

@@ -27,6 +27,7 @@ class Gateway:
         cloud = self._cloud
         with cloud.store.transaction():
             cloud.requests.append((request.method, request.path))
+            cloud.batch.pools.finish_overdue()
             if cloud.faults.take({"expire_tokens"}, request):
                 self._tokens.expire_all()
             fault = cloud.faults.take({"status", "drop"}, request)

@@ -3,6 +3,7 @@
 import pytest
 import requests
 
+from twinpool_sandbox.batch import countdown
 from twinpool_sandbox.session import Sandbox
 
 
@@ -10,6 +11,12 @@ from twinpool_sandbox.session import Sandbox
 def served(tmp_path):
     with Sandbox(tmp_path / "sandbox", {}) as sandbox:
         yield sandbox
+
+
+@pytest.fixture
+def polls_only(monkeypatch):
+    """Keeps the clock from ending what Batch has under way, however slow the machine."""
+    monkeypatch.setattr(countdown, "SECONDS", 3600)
 
 
 @pytest.fixture

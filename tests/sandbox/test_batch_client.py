@@ -1,10 +1,14 @@
 """The Batch server, as Microsoft's own client sees it."""
 
+import time
+
 import pytest
 from azure.core.credentials import AccessToken
 from azure.core.exceptions import HttpResponseError, ResourceNotFoundError
 from azure.core.pipeline.policies import SansIOHTTPPolicy
 from azure.mgmt.batch import BatchManagementClient, models
+
+from twinpool_sandbox.batch import countdown
 
 POOL = ("group", "account", "workers")
 
@@ -15,7 +19,7 @@ class DummyCredential:
 
 
 @pytest.fixture
-def batch(served):
+def batch(served, polls_only):
     # The client's own authentication policy refuses plain HTTP.
     options = {"base_url": served.url, "authentication_policy": SansIOHTTPPolicy(), "use_env_settings": False}
     with BatchManagementClient(DummyCredential(), "subscription", **options) as client:
@@ -107,3 +111,55 @@ def test_a_scripted_status_has_arms_error_shape(served, batch):
     with pytest.raises(HttpResponseError) as refusal:
         batch.pool.create(*POOL, pool())
     assert refusal.value.error.code == "AuthorizationFailed"
+
+
+AUTOSCALE = models.ScaleSettings(auto_scale=models.AutoScaleSettings(formula="$TargetDedicatedNodes = 2;"))
+
+
+@pytest.mark.parametrize("rescaled", [pool(nodes=3), pool(scale_settings=AUTOSCALE)])
+def test_a_pool_is_rescaled_only_when_steady(served, batch, rescaled):
+    batch.pool.create(*POOL, pool(nodes=1))
+    with pytest.raises(HttpResponseError) as refusal:
+        batch.pool.create(*POOL, rescaled)
+    assert refusal.value.status_code == 409
+    assert batch.pool.create(*POOL, pool(nodes=1, metadata=[models.MetadataItem(name="a", value="b")])).metadata
+    served.cloud.settle()
+    assert batch.pool.get(*POOL).etag != batch.pool.create(*POOL, rescaled).etag
+
+
+def test_a_resize_ends_without_polls(served, batch, monkeypatch):
+    monkeypatch.setattr(countdown, "SECONDS", 0.05)
+    batch.pool.create(*POOL, pool())
+    time.sleep(0.06)
+    assert batch.pool.create(*POOL, pool(nodes=3)).current_dedicated_nodes == 2
+    time.sleep(0.06)
+    assert served.cloud.pools()["workers"]["properties"]["currentDedicatedNodes"] == 3
+
+
+def test_a_slow_resize_lasts_until_faults_are_cleared(served, batch):
+    served.cloud.inject("slow_resize")
+    batch.pool.create(*POOL, pool())
+    served.cloud.settle()
+    assert {batch.pool.get(*POOL).allocation_state for _ in range(4)} == {"Resizing"}
+    served.cloud.clear_faults()
+    served.cloud.settle()
+    assert batch.pool.get(*POOL).current_dedicated_nodes == 2
+
+
+def test_a_failed_resize_is_steady_and_its_error_lasts_until_the_next(served, batch):
+    served.cloud.inject("resize_error", status="AccountCoreQuotaReached")
+    batch.pool.create(*POOL, pool())
+    served.cloud.settle()
+    failed = batch.pool.get(*POOL)
+    assert (failed.allocation_state, failed.current_dedicated_nodes) == ("Steady", 0)
+    assert [error.code for error in failed.resize_operation_status.errors] == ["AccountCoreQuotaReached"]
+    assert batch.pool.create(*POOL, pool(nodes=1)).resize_operation_status.errors is None
+
+
+def test_a_resource_group_takes_its_accounts_and_pools_with_it(served, batch, http):
+    batch.batch_account.begin_create("group", "account", models.BatchAccountCreateParameters(location="eastus")).wait()
+    batch.pool.create(*POOL, pool())
+    batch.pool.create("group", "implied", "other", pool())
+    batch.pool.create("group2", "account", "spared", pool())
+    assert http("DELETE", "/subscriptions/subscription/resourcegroups/GROUP?api-version=2022-09-01").status_code == 200
+    assert (list(served.cloud.pools()), served.cloud.accounts()) == (["spared"], {})

@@ -62,3 +62,8 @@ class Accounts:
         self._store.delete(KIND, account_id.lower())
         for pool_id, _ in list(self._store.scan(POOLS, f"{account_id.lower()}/")):
             self._store.delete(POOLS, pool_id)
+
+    def delete_group(self, group_id: str) -> None:
+        for kind in (KIND, POOLS):
+            for name, _ in list(self._store.scan(kind, f"{group_id.lower()}/")):
+                self._store.delete(kind, name)

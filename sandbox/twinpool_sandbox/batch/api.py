@@ -23,7 +23,7 @@ _ACCOUNT = "/subscriptions/<subscription>/resourceGroups/<group>/providers/Micro
 class BatchApi:
     def __init__(self, store: Store, faults: Faults) -> None:
         self._store, self._faults = store, faults
-        self.accounts, self.pools = Accounts(store), Pools(store)
+        self.accounts, self.pools = Accounts(store), Pools(store, faults)
 
     def routes(self) -> list[Route]:
         handlers: list[tuple[str, str, Callable[[Request], Json | Reply]]] = [
@@ -40,9 +40,17 @@ class BatchApi:
             ("POST", "/pools/<pool>/<any(stopResize,disableAutoScale):action>", self._fix_pool_size),
             ("GET", "/poolOperationResults/delete-<pool>", self._poll_pool_delete),
         ]
-        return [
+        routes: list[Route] = [
             (method, _ACCOUNT + pattern, partial(_call_versioned, handler)) for method, pattern, handler in handlers
         ]
+        # ARM ignores letter case, and clients spell this URL in more than one way.
+        return [*routes, ("DELETE", "/<subscriptions>/<subscription>/<groups>/<group>", self._delete_group)]
+
+    def _delete_group(self, request: Request, subscriptions: str, groups: str, **_: str) -> Reply:
+        if (subscriptions.lower(), groups.lower()) != ("subscriptions", "resourcegroups"):
+            raise ApiError(404, f"The sandbox does not serve DELETE {request.path}.")
+        self.accounts.delete_group(request.path)
+        return Reply()
 
     def _delete_account(self, request: Request) -> Reply:
         if self.accounts.get(request.path) is None:
@@ -59,14 +67,14 @@ class BatchApi:
             return {"value": pools}
         return {"value": pools, "nextLink": f"{_link(request, request.path)}&maxresults={size}&$skiptoken={next_token}"}
 
-    def _write_pool(self, write: Callable[[str, Json], Json], request: Request) -> Reply:
+    def _write_pool(self, write: Callable[[Request, Json], Json], request: Request) -> Reply:
         record = self.pools.get(request.path)
         expected = request.headers.get("if-match")
         if record and request.headers.get("if-none-match") == "*":
             raise refusal("PoolExists", "The specified pool already exists.", 412)
         if expected and (record is None or expected not in ("*", record["body"]["etag"])):
             raise refusal("ConditionNotMet", "The pool does not have the ETag given in If-Match.", 412)
-        return _with_etag(write(request.path, _resource(request)))
+        return _with_etag(write(request, _resource(request)))
 
     def _get_pool(self, request: Request) -> Reply:
         self.pools.poll(request.path)

@@ -21,6 +21,7 @@ _READ_ONLY = {
     *("provisioningStateTransitionTime", "resizeOperationStatus"),
 }
 _SECRETS = {"password", "sshPrivateKey", "accountKey", "sasKey", "protectedSettings"}
+_DEALLOCATION_OPTIONS = ("Requeue", "Terminate", "TaskCompletion", "RetainedData")
 _FREE_FORM = {"resourceTags", "settings"}
 
 _DEFAULTS: Json = {
@@ -89,6 +90,26 @@ def check_update(old: Json, new: Json, changed_secrets: set[str]) -> None:
                 PropertyName=key,
                 PropertyPath=f"properties.{key}",
             )
+
+
+def check_rescale(old: Json, new: Json) -> None:
+    formula = new["scaleSettings"].get("autoScale")
+    rescaled = target_nodes(old) != target_nodes(new) or formula not in (None, old["scaleSettings"].get("autoScale"))
+    if rescaled and old["allocationState"] != "Steady":
+        reason = "The target cannot change, nor autoscale be enabled, until the pool's allocation state is Steady."
+        raise refusal("OperationInvalidForCurrentState", "The pool is being resized.", 409, Reason=reason)
+
+
+def deallocation_option(requested: Json) -> str:
+    """What a shrink does to running tasks. Replies omit it from the scale settings, so only the request tells."""
+    scale = requested.get("scaleSettings") or {}
+    formula = re.sub(r"//.*", "", str((scale.get("autoScale") or {}).get("formula", "")))
+    assigned = re.findall(r"\$NodeDeallocationOption\s*=\s*(\w+)", formula)
+    given = assigned[-1] if assigned else (scale.get("fixedScale") or {}).get("nodeDeallocationOption") or "Requeue"
+    for option in _DEALLOCATION_OPTIONS:
+        if option.lower() == str(given).lower():
+            return option
+    raise _invalid("nodeDeallocationOption", f"It must be one of {', '.join(_DEALLOCATION_OPTIONS)}.")
 
 
 def _without_secrets(value: Any, secrets: list[Any]) -> Any:

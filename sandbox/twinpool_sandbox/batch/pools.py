@@ -1,20 +1,28 @@
-"""The lifecycle of pools. A record holds the wire `body`, digests of its `secrets`, and the `polls` still to come."""
+"""The lifecycle of pools.
+
+A record holds the wire `body`, digests of its `secrets`, its `nodes`, the `polls` still to come, and any `fault` that
+has struck the resize under way.
+"""
 
 from __future__ import annotations
 
 from ..errors import Json
+from ..exchange import Request
+from ..faults import Faults
 from ..store import Store, now
+from . import countdown, nodes
 from . import pool_rules as rules
 
 KIND = "pools"
 _POLLS = 3
+_GROWTH_FAULTS = {"slow_resize", "resize_error", "unusable_nodes"}
 
 
 class Pools:
     """Pools by ARM ID, which ignores letter case."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, faults: Faults) -> None:
+        self._store, self._faults = store, faults
 
     def get(self, pool_id: str) -> Json | None:
         return self._store.get(KIND, pool_id.lower())
@@ -26,76 +34,124 @@ class Pools:
         return record
 
     def save(self, record: Json) -> None:
-        self._store.put(KIND, record["body"]["id"].lower(), record, ["changing"] if record["polls"] else [])
+        tags = ["held" if _is_held(record) else "changing"] if record["polls"] else []
+        self._store.put(KIND, record["body"]["id"].lower(), record, tags)
 
-    def put(self, pool_id: str, request: Json, kept_secrets: dict[str, str] | None = None) -> Json:
-        name = pool_id.rpartition("/")[2]
-        properties, secrets = rules.accept(name, request.get("properties") or {})
+    def put(self, request: Request, wanted: Json, kept_secrets: dict[str, str] | None = None) -> Json:
+        name = request.path.rpartition("/")[2]
+        properties, secrets = rules.accept(name, wanted.get("properties") or {})
         secrets |= kept_secrets or {}
-        record = self.get(pool_id) or _new_record(pool_id, name)
+        record = self.get(request.path) or _new_record(request.path, name)
         body = record["body"]
         old = body["properties"]
-        if old["provisioningState"] == "Deleting":
-            raise rules.refusal("PoolBeingDeleted", "The specified pool is being deleted.", 409)
+        _refuse_if_deleting(record)
         if "vmSize" in old:
             rules.check_update(old, properties, {key for key, _ in secrets.items() ^ record["secrets"].items()})
+            rules.check_rescale(old, properties)
         status = {key: value for key, value in old.items() if key not in rules.writable(old)}
-        body["properties"] = {**status, **properties, "lastModified": now()}
-        body["etag"] = f'W/"0x{0x8DC000000000000 + self._store.next_number("etag"):X}"'
+        body["properties"] = {**status, **properties}
         for key in ("identity", "tags"):
             body.pop(key, None)
-            if request.get(key):
-                body[key] = request[key]
+            if wanted.get(key):
+                body[key] = wanted[key]
         record["secrets"] = secrets
-        if "vmSize" not in old or rules.target_nodes(properties) != _current_nodes(old):
-            record["polls"] = _POLLS
-            body["properties"].update(allocationState="Resizing", allocationStateTransitionTime=now())
-        self.save(record)
-        return dict(body)
+        off_target = rules.target_nodes(properties) != nodes.current_nodes(old)
+        if "vmSize" not in old or (off_target and old["allocationState"] == "Steady"):
+            self._start_resize(request, record, rules.deallocation_option(wanted["properties"]))
+        return self._save_modified(record)
 
-    def patch(self, pool_id: str, request: Json) -> Json:
-        record = self.find(pool_id)
-        changes = rules.writable(request.get("properties") or {})
-        merged = {**record["body"], **request, "properties": {**record["body"]["properties"], **changes}}
-        return self.put(pool_id, merged, {key: each for key, each in record["secrets"].items() if key not in changes})
+    def patch(self, request: Request, wanted: Json) -> Json:
+        record = self.find(request.path)
+        changes = rules.writable(wanted.get("properties") or {})
+        merged = {**record["body"], **wanted, "properties": {**record["body"]["properties"], **changes}}
+        return self.put(request, merged, {key: each for key, each in record["secrets"].items() if key not in changes})
 
     def fix_at_current_size(self, pool_id: str) -> Json:
         """What both stopResize and disableAutoScale come to."""
-        dedicated, spot = _current_nodes(self.find(pool_id)["body"]["properties"])
-        fixed = {"targetDedicatedNodes": dedicated, "targetLowPriorityNodes": spot}
-        self.patch(pool_id, {"properties": {"scaleSettings": {"fixedScale": fixed}}})
-        self.poll(pool_id, finish=True)
-        return dict(self.find(pool_id)["body"])
+        record = self.find(pool_id)
+        _refuse_if_deleting(record)
+        dedicated, spot = nodes.current_nodes(record["body"]["properties"])
+        fixed = {"targetDedicatedNodes": dedicated, "targetLowPriorityNodes": spot, "resizeTimeout": "PT15M"}
+        record["body"]["properties"]["scaleSettings"] = {"fixedScale": fixed}
+        record.pop("fault", None)
+        self._end_resize(record)
+        return self._save_modified(record)
 
     def delete(self, pool_id: str) -> None:
         record = self.find(pool_id)
-        properties = record["body"]["properties"]
-        if properties["provisioningState"] != "Deleting":
-            properties.update(provisioningState="Deleting", provisioningStateTransitionTime=now())
+        if not is_deleting(record):
+            record["body"]["properties"].update(provisioningState="Deleting", provisioningStateTransitionTime=now())
             record["polls"] = _POLLS - 1
+            record.pop("fault", None)
             self.save(record)
 
     def poll(self, pool_id: str, finish: bool = False) -> None:
         record = self.get(pool_id)
-        if record is None or not record["polls"]:
+        if record is None or not record["polls"] or _is_held(record):
             return
         record["polls"] = 0 if finish else record["polls"] - 1
-        properties = record["body"]["properties"]
         if not record["polls"]:
-            if properties["provisioningState"] == "Deleting":
+            if is_deleting(record):
                 self._store.delete(KIND, pool_id.lower())
                 return
-            properties["currentDedicatedNodes"], properties["currentLowPriorityNodes"] = rules.target_nodes(properties)
-            properties.update(allocationState="Steady", allocationStateTransitionTime=now())
+            self._end_resize(record)
         self.save(record)
 
     def poll_all(self, prefix: str = "", finish: bool = False) -> None:
         for pool_id, _ in self._store.tagged(KIND, ["changing"], prefix.lower()):
             self.poll(pool_id, finish)
 
+    def finish_overdue(self) -> None:
+        for pool_id, record in self._store.tagged(KIND, ["changing"]):
+            if countdown.is_overdue(record) and not is_deleting(record):
+                self.poll(pool_id, finish=True)
 
-def _current_nodes(properties: Json) -> list[int]:
-    return [properties["currentDedicatedNodes"], properties["currentLowPriorityNodes"]]
+    def release_held(self) -> None:
+        for _, record in self._store.tagged(KIND, ["held"]):
+            del record["fault"]
+            self.save(record)
+
+    def _save_modified(self, record: Json) -> Json:
+        record["body"]["properties"]["lastModified"] = now()
+        record["body"]["etag"] = f'W/"0x{0x8DC000000000000 + self._store.next_number("etag"):X}"'
+        self.save(record)
+        return dict(record["body"])
+
+    def _start_resize(self, request: Request, record: Json, option: str) -> None:
+        properties = record["body"]["properties"]
+        target = rules.target_nodes(properties)
+        status = {"targetDedicatedNodes": target[0], "targetLowPriorityNodes": target[1], "startTime": now()}
+        properties["resizeOperationStatus"] = status | {"nodeDeallocationOption": option}
+        properties.update(allocationState="Resizing", allocationStateTransitionTime=now())
+        countdown.start(record, _POLLS)
+        grows = any(wanted > held for wanted, held in zip(target, nodes.current_nodes(properties), strict=True))
+        record["fault"] = self._faults.take(_GROWTH_FAULTS if grows else {"slow_resize"}, request) or {}
+
+    def _end_resize(self, record: Json) -> None:
+        properties, fault = record["body"]["properties"], record.pop("fault", {})
+        nodes.mark_leaving(record)
+        nodes.remove_leaving(record)
+        if fault.get("kind") == "resize_error":
+            message = fault.get("message", "The nodes could not be allocated before the resize timed out.")
+            error = {"code": fault.get("status", "AllocationTimedout"), "message": message}
+            properties["resizeOperationStatus"]["errors"] = [error]
+        else:
+            nodes.grow(record, fault.get("state", "unusable") if fault else None)
+        record["polls"] = 0
+        properties.update(allocationState="Steady", allocationStateTransitionTime=now())
+
+
+def is_deleting(record: Json) -> bool:
+    return bool(record["body"]["properties"]["provisioningState"] == "Deleting")
+
+
+def _is_held(record: Json) -> bool:
+    return bool(record.get("fault", {}).get("kind") == "slow_resize")
+
+
+def _refuse_if_deleting(record: Json) -> None:
+    if is_deleting(record):
+        raise rules.refusal("PoolBeingDeleted", "The specified pool is being deleted.", 409)
 
 
 def _new_record(pool_id: str, name: str) -> Json:
