@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from .batch import countdown
 from .batch.accounts import KIND as ACCOUNTS
 from .batch.api import BatchApi
+from .batch.data_api import DataApi
+from .batch.jobs import KIND as BATCH_JOBS
 from .batch.pools import KIND as POOLS
+from .batch.service import Batch
 from .errors import Json
 from .faults import Faults
+from .ledger import Ledger
 from .store import Store
 from .vertex.api import VertexApi
 from .vertex.clusters import KIND as CLUSTERS
-from .vertex.jobs import CUSTOM, PIPELINE
-from .vertex.names import DEFAULT_LOCATION, DEFAULT_PROJECT, parent_name, short_id
+from .vertex.job_rules import CUSTOM, PIPELINE, TRAINING, TUNING
+from .vertex.jobs import MESSAGE_OF
+from .vertex.names import DEFAULT_LOCATION, DEFAULT_PROJECT, parent_name, parent_of, short_id
+from .vertex.samples import sample_job
 from .vertex.wire import parse
 
+_SUBSCRIPTION = "00000000-0000-0000-0000-000000000001"  # the stand-in's default
 _JOB_OUTCOMES = (None, "RUNNING", "SUCCEEDED", "FAILED")
 
 
@@ -30,9 +37,13 @@ class Cloud:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.faults = Faults(store)
-        self.vertex = VertexApi(store, self.faults)
-        self.batch = BatchApi(store, self.faults)
+        self._ledger = Ledger(store)
+        self.vertex = VertexApi(store, self.faults, self._ledger)
+        self.batch = Batch(store, self.faults, self._ledger)
+        self.arm, self.batch_data = BatchApi(store, self.faults, self.batch), DataApi(store, self.faults, self.batch)
         self.requests: list[tuple[str, str]] = []
+        with store.transaction():
+            self.batch.accounts.imply_for_older_pools()
 
     @property
     def job_outcome(self) -> str | None:
@@ -80,13 +91,35 @@ class Cloud:
     def pipelines(self) -> dict[str, Json]:
         return self._bodies(PIPELINE)
 
+    def tuning_jobs(self) -> dict[str, Json]:
+        return self._bodies(TUNING)
+
+    def training_pipelines(self) -> dict[str, Json]:
+        return self._bodies(TRAINING)
+
     def accounts(self) -> dict[str, Json]:
         return self._bodies(ACCOUNTS)
 
     def pools(self) -> dict[str, Json]:
         with self.store.transaction():
-            self.batch.pools.finish_overdue()
+            self.batch.catch_up()
         return self._bodies(POOLS)
+
+    def batch_jobs(self) -> dict[str, Json]:
+        """Each job as the data plane shows it, with its `tasks` by ID."""
+        jobs: dict[str, Json] = {}
+        with self.store.transaction():
+            self.batch.catch_up()
+            for name, record in self.store.scan(BATCH_JOBS):
+                tasks = {task["body"]["id"]: task["body"] for task in self.batch.tasks.of_job(name)}
+                short = _short_name(record)
+                jobs[name if short in jobs else short] = record["body"] | {"tasks": tasks}
+        return jobs
+
+    def ledger(self) -> list[Json]:
+        """Everything working that requests have destroyed, oldest first."""
+        with self.store.transaction():
+            return self._ledger.entries()
 
     def add_cluster(
         self, id: str, body: Json, project: str = DEFAULT_PROJECT, location: str = DEFAULT_LOCATION
@@ -99,10 +132,26 @@ class Cloud:
             job = self.vertex.jobs.add_running(parent_name(project, location), CUSTOM, parse("CustomJob", body))
             return short_id(job["name"])
 
-    def finish_job(self, id: str, state: str = "SUCCEEDED") -> None:
-        """End a custom job or a pipeline job."""
+    def add_job_on(self, cluster_id: str) -> str:
+        return self._add_sample(CUSTOM, cluster_id)
+
+    def add_tuning_job(self, cluster_id: str) -> str:
+        return self._add_sample(TUNING, cluster_id)
+
+    def add_training_pipeline(self, cluster_id: str) -> str:
+        return self._add_sample(TRAINING, cluster_id)
+
+    def use_replicas(self, cluster_id: str, pool_id: str, count: int) -> None:
+        """Set how many replicas of a pool Ray's own work holds, which no list of jobs shows."""
         with self.store.transaction():
-            self.vertex.jobs.finish(self._name(id, CUSTOM, PIPELINE), state.rpartition("_STATE_")[2])
+            name = self._name(cluster_id, CLUSTERS)
+            self.vertex.clusters.set_ray_use(name, pool_id, count)
+            self.vertex.jobs.refresh_usage(name)
+
+    def finish_job(self, id: str, state: str = "SUCCEEDED") -> None:
+        """End a Vertex AI job of any kind."""
+        with self.store.transaction():
+            self.vertex.jobs.finish(self._name(id, *MESSAGE_OF), state.rpartition("_STATE_")[2])
 
     def remove_cluster(self, id: str) -> None:
         with self.store.transaction():
@@ -112,7 +161,7 @@ class Cloud:
 
     def remove_job(self, id: str) -> None:
         with self.store.transaction():
-            name = self._name(id, CUSTOM, PIPELINE)
+            name = self._name(id, *MESSAGE_OF)
             self.vertex.jobs.finish(name, "CANCELLED")
             self.vertex.jobs.delete(name)
 
@@ -123,31 +172,83 @@ class Cloud:
             self.vertex.clusters.save(record)
 
     def edit_pool(self, name: str, fn: Callable[[Json], object]) -> None:
-        with self.store.transaction():
+        with self._batch_transaction():
             record = self.batch.pools.find(self._name(name, POOLS))
             fn(record["body"])
-            countdown.start(record, record["polls"] or 1)  # so that the nodes follow an edited target
-            self.batch.pools.save(record)
+            self.batch.pools.save_edited(record)
+
+    def add_pool(
+        self, name: str, account: str = "training", group: str = "ml", nodes: int = 1, subscription: str = _SUBSCRIPTION
+    ) -> None:
+        """Add a steady pool, as if someone had made it by hand."""
+        provider = f"/subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Batch"
+        pool_id = f"{provider}/batchAccounts/{account}/pools/{name}"
+        with self._batch_transaction():
+            self.batch.accounts.imply(pool_id)
+            self.batch.pools.add_steady(pool_id, nodes)
+
+    def remove_pool(self, name: str) -> None:
+        with self._batch_transaction():
+            self.batch.pools.remove(self._name(name, POOLS))
+
+    def add_task(self, pool_name: str, job_id: str | None = None) -> str:
+        """Add a task to a job on this pool, which is made if need be, and return the job's ID."""
+        with self._batch_transaction():
+            pool = self.batch.pools.find(self._name(pool_name, POOLS))["body"]
+            account_id, number = pool["id"].rsplit("/", 2)[0], self.store.next_number("task")
+            job_id = job_id or f"job-{number}"
+            job = self.batch.jobs.get(f"{account_id}/jobs/{job_id}")
+            if job is None:
+                self.batch.jobs.add(account_id, {"id": job_id, "poolInfo": {"poolId": pool["name"]}})
+            elif job["body"]["poolInfo"]["poolId"].lower() != pool["name"].lower():
+                raise ValueError(f"The job {job_id} is on the pool {job['body']['poolInfo']['poolId']}.")
+            task = {"id": f"task-{number}", "commandLine": "sleep infinity"}
+            self.batch.jobs.add_task(f"{account_id}/jobs/{job_id}", task)
+            return job_id
+
+    def finish_tasks(self, job_id: str | None = None) -> None:
+        """Let the running and waiting tasks of one Batch job, or of all, succeed."""
+        with self._batch_transaction():
+            for task in self.batch.tasks.unfinished(self._name(job_id, BATCH_JOBS) if job_id else ""):
+                self.batch.tasks.succeed(task)
 
     def settle(self) -> None:
         """Finish every transition that more polls would finish."""
         with self.store.transaction():
             self.vertex.clusters.poll_all(finish=True)
-            self.batch.pools.poll_all(finish=True)
-            while self.vertex.jobs.poll_all(CUSTOM) or self.vertex.jobs.poll_all(PIPELINE):
+            self.batch.settle()
+            while any(self.vertex.jobs.poll_all(kind) for kind in MESSAGE_OF):
                 pass
+
+    @contextmanager
+    def _batch_transaction(self) -> Iterator[None]:
+        with self.store.transaction():
+            self.batch.catch_up()
+            yield
+            self.batch.catch_up()
+
+    def _add_sample(self, kind: str, cluster_id: str) -> str:
+        with self.store.transaction():
+            cluster = self.vertex.clusters.find(self._name(cluster_id, CLUSTERS))["body"]
+            job = self.vertex.jobs.add_running(parent_of(cluster["name"]), kind, sample_job(kind, cluster))
+            return short_id(job["name"])
 
     def _bodies(self, kind: str) -> dict[str, Json]:
         bodies: dict[str, Json] = {}
         with self.store.transaction():
             for name, record in self.store.scan(kind):
-                short = short_id(record["body"]["name"])
+                short = _short_name(record)
                 bodies[name if short in bodies else short] = record["body"]
         return bodies
 
     def _name(self, id: str, *kinds: str) -> str:
         for kind in kinds:
             for name, record in self.store.scan(kind):
-                if id in (name, short_id(record["body"]["name"])):
+                if id in (name, _short_name(record)):
                     return name
         raise KeyError(f"There is no {id!r} among the {' or '.join(kinds)}.")
+
+
+def _short_name(record: Json) -> str:
+    body = record["body"]
+    return short_id(body["name"] if "name" in body else body["id"])  # Batch jobs have only an ID

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from functools import partial
+
 from .cloud import Cloud
 from .errors import ApiError, Json
 from .exchange import Request, Route
@@ -11,8 +15,9 @@ _SETTINGS = ("job_outcome", "require_token")
 
 def control_routes(cloud: Cloud) -> list[Route]:
     def state(request: Request) -> Json:
-        views = (cloud.clusters, cloud.jobs, cloud.pipelines, cloud.accounts, cloud.pools)
-        return {view.__name__: view() for view in views} | {"faults": cloud.pending_faults()}
+        vertex = (cloud.clusters, cloud.jobs, cloud.pipelines, cloud.tuning_jobs, cloud.training_pipelines)
+        views = {view.__name__: view() for view in (*vertex, cloud.accounts, cloud.pools, cloud.batch_jobs)}
+        return {**views, "ledger": cloud.ledger(), "faults": cloud.pending_faults()}
 
     def inject(request: Request) -> Json:
         options = request.json()
@@ -38,7 +43,12 @@ def control_routes(cloud: Cloud) -> list[Route]:
         cloud.finish_job(job_id, str(request.json().get("state", "SUCCEEDED")))
         return {}
 
+    by_name: list[Callable[..., str | None]] = [
+        *(cloud.add_task, cloud.finish_tasks, cloud.add_pool, cloud.remove_pool),
+        *(cloud.add_job_on, cloud.add_tuning_job, cloud.add_training_pipeline, cloud.use_replicas),
+    ]
     return [
+        *(("POST", f"/sandbox/{control.__name__}", partial(_call, control)) for control in by_name),
         ("GET", "/sandbox/state", state),
         ("POST", "/sandbox/faults", inject),
         ("DELETE", "/sandbox/faults", clear_faults),
@@ -46,3 +56,14 @@ def control_routes(cloud: Cloud) -> list[Route]:
         ("POST", "/sandbox/settle", settle),
         ("POST", "/sandbox/jobs/<job_id>:finish", finish_job),
     ]
+
+
+def _call(control: Callable[..., str | None], request: Request) -> Json:
+    """Call a control with the request's body as its keyword arguments."""
+    arguments = request.json()
+    try:
+        inspect.signature(control).bind(**arguments)
+    except TypeError as error:
+        raise ApiError(400, f"{control.__name__}: {error}.") from error
+    made = control(**arguments)
+    return {} if made is None else {"id": made}

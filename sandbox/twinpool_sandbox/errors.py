@@ -29,6 +29,13 @@ _ARM_CODES = {
     500: "InternalServerError",
     503: "ServiceUnavailable",
 }
+_BATCH_CODES = {
+    400: "InvalidInput",
+    401: "AuthenticationFailed",
+    403: "PermissionDenied",
+    500: "InternalError",
+    503: "ServerBusy",
+}
 
 
 class SandboxError(Exception):
@@ -51,6 +58,14 @@ class ApiError(Exception):
     def for_arm(self) -> Json:
         code = self.status or _ARM_CODES.get(self.code, "Error")
         return self._envelope(code=code, message=self.message, target=self.target)
+
+    def for_batch(self) -> Json:
+        """The data plane's format, which is not ARM's."""
+        code = self.status or _BATCH_CODES.get(self.code) or _ARM_CODES.get(self.code, "Error")
+        error: Json = {"code": code, "message": {"lang": "en-US", "value": self.message}}
+        if self.details:
+            error["values"] = [{"key": each.get("code"), "value": each.get("message")} for each in self.details]
+        return error
 
     def _envelope(self, **fields: object) -> Json:
         return {"error": {key: value for key, value in {**fields, "details": self.details}.items() if value}}

@@ -27,7 +27,7 @@ class Gateway:
         cloud = self._cloud
         with cloud.store.transaction():
             cloud.requests.append((request.method, request.path))
-            cloud.batch.pools.finish_overdue()
+            cloud.batch.catch_up()
             if cloud.faults.take({"expire_tokens"}, request):
                 self._tokens.expire_all()
             fault = cloud.faults.take({"status", "drop"}, request)
@@ -41,7 +41,7 @@ class Gateway:
     def _urls(self) -> MapAdapter:
         # Compiling the rules takes as long as the rest of start-up, and many commands send no request.
         cloud = self._cloud
-        routes = [*cloud.vertex.routes(), *cloud.batch.routes(), *control_routes(cloud)]
+        routes = [*cloud.vertex.routes(), *cloud.arm.routes(), *cloud.batch_data.routes(), *control_routes(cloud)]
         routes.append(("POST", "/token", self._tokens.issue))
         rules = [Rule(pattern, methods=[method], endpoint=handler) for method, pattern, handler in routes]
         return Map(rules, merge_slashes=False).bind("")
@@ -76,7 +76,8 @@ class Gateway:
 
 
 def error_reply(request: Request, error: ApiError) -> Reply:
-    return Reply(error.for_arm() if request.path.startswith("/subscriptions/") else error.for_google(), error.code)
+    formats = {"subscriptions": error.for_arm, "batch": error.for_batch}
+    return Reply(formats.get(request.path.lstrip("/").partition("/")[0].lower(), error.for_google)(), error.code)
 
 
 def _scripted_error(request: Request, fault: Json) -> Reply:

@@ -218,5 +218,95 @@ def test_the_sandbox_knows_the_fields_and_enum_numbers_of_googles_types():
             elif kind.startswith("int"):
                 assert (field.type == field.TYPE_INT64, field.has_presence) == ("64" in kind, "?" in kind)
 
-    for message in (vertex.PersistentResource, vertex.CustomJob, vertex.PipelineJob):
+    jobs = (vertex.CustomJob, vertex.PipelineJob, vertex.HyperparameterTuningJob, vertex.TrainingPipeline)
+    for message in (vertex.PersistentResource, *jobs):
         compare(message.pb().DESCRIPTOR)
+
+
+WORKER = {"machine_spec": T4, "replica_count": 1, "container_spec": {"image_uri": "example/trainer"}}
+ON_CLUSTER = {"worker_pool_specs": [WORKER], "persistent_resource_id": "research"}
+
+
+def used(clusters):
+    return clusters.get_persistent_resource(name=CLUSTER).resource_pools[0].used_replica_count
+
+
+def losses(served):
+    return [(entry["kind"], entry["name"], entry["work"]) for entry in served.cloud.ledger()]
+
+
+def test_a_tuning_job_holds_replicas_for_its_parallel_trials(served, clusters, jobs):
+    finish(create(clusters))
+    study = {"metrics": [{"metric_id": "loss", "goal": "MINIMIZE"}], "parameters": [{"parameter_id": "rate"}]}
+    body = {"display_name": "tune", "max_trial_count": 4, "parallel_trial_count": 2, "trial_job_spec": ON_CLUSTER}
+    with pytest.raises(exceptions.BadRequest, match="study_spec"):
+        jobs.create_hyperparameter_tuning_job(parent=PARENT, hyperparameter_tuning_job=body)
+    job = jobs.create_hyperparameter_tuning_job(parent=PARENT, hyperparameter_tuning_job=body | {"study_spec": study})
+    assert (job.state.name, used(clusters)) == ("JOB_STATE_PENDING", 0)
+    served.cloud.settle()
+    assert used(clusters) == 2
+    served.cloud.finish_job(served.cloud.add_tuning_job("research"))
+    served.cloud.inject("page_size", size=1)
+    [listed] = jobs.list_hyperparameter_tuning_jobs({"parent": PARENT, "filter": 'state!="JOB_STATE_SUCCEEDED"'})
+    assert (listed.name, listed.trial_job_spec.persistent_resource_id) == (job.name, "research")
+    for _ in range(2):
+        jobs.cancel_hyperparameter_tuning_job(name=job.name)
+    served.cloud.settle()
+    finish(jobs.delete_hyperparameter_tuning_job(name=job.name))
+    short = job.name.rpartition("/")[2]
+    assert (used(clusters), losses(served)) == (0, [("run", short, [short])])
+
+
+def test_a_training_pipeline_names_its_cluster_in_its_inputs(served, clusters):
+    pipelines = connect(vertex.PipelineServiceClient, served)
+    finish(create(clusters))
+
+    def start(inputs):
+        definition = "gs://google-cloud-aiplatform/schema/trainingjob/definition/custom_task_1.0.0.yaml"
+        body = vertex.TrainingPipeline(display_name="train", training_task_definition=definition)
+        vertex.TrainingPipeline.pb(body).training_task_inputs.struct_value.update(inputs)
+        return pipelines.create_training_pipeline(parent=PARENT, training_pipeline=body)
+
+    with pytest.raises(exceptions.BadRequest, match=r"training_task_inputs\.worker_pool_specs"):
+        start(ON_CLUSTER | {"worker_pool_specs": [WORKER | {"machine_spec": {"machine_type": "e2-standard-4"}}]})
+    name = start(ON_CLUSTER).name
+    served.cloud.settle()
+    [listed] = pipelines.list_training_pipelines({"parent": PARENT, "filter": 'state="PIPELINE_STATE_RUNNING"'})
+    assert (listed.training_task_inputs["persistent_resource_id"], used(clusters)) == ("research", 1)
+    pipelines.cancel_training_pipeline(name=name)
+    served.cloud.settle()
+    assert pipelines.get_training_pipeline(name=name).state.name == "PIPELINE_STATE_CANCELLED"
+    finish(pipelines.delete_training_pipeline(name=name))
+    assert not served.cloud.training_pipelines()
+
+
+def test_deleting_a_cluster_cancels_every_kind_of_work_and_the_ledger_says_so(served, clusters):
+    cloud = served.cloud
+    cloud.add_cluster("far", {"resourcePools": [{"machineSpec": T4, "replicaCount": 2}]}, "other", "europe-west4")
+    runs = [cloud.add_job_on("far"), cloud.add_tuning_job("far"), cloud.add_training_pipeline("far")]
+    assert cloud.clusters()["far"]["resourcePools"][0]["usedReplicaCount"] == "2"
+    clusters.delete_persistent_resource(name="projects/other/locations/europe-west4/persistentResources/far")
+    ended = (cloud.jobs() | cloud.tuning_jobs() | cloud.training_pipelines()).values()
+    assert [job["state"].rpartition("_")[2] for job in ended] == ["CANCELLED"] * 3
+    assert losses(served) == [("cluster", "far", runs), *(("run", run, [run]) for run in runs)]
+
+
+def test_a_refused_delete_and_a_failed_cluster_are_no_loss(served, clusters):
+    served.cloud.inject("create_error")
+    create(clusters)
+    with pytest.raises(exceptions.BadRequest):
+        clusters.delete_persistent_resource(name=CLUSTER)
+    served.cloud.settle()
+    clusters.delete_persistent_resource(name=CLUSTER)
+    assert served.cloud.ledger() == []
+
+
+def test_a_ray_shrink_loses_the_used_replicas_that_no_longer_fit(served, clusters):
+    finish(create(clusters, resource_pools=[{"id": "workers", "machine_spec": T4, "replica_count": 4}], **RAY))
+    served.cloud.use_replicas("research", "workers", 3)
+    finish(resize(clusters, 3))
+    assert (used(clusters), losses(served)) == (3, [])
+    finish(resize(clusters, 1))
+    assert used(clusters) == 1
+    clusters.delete_persistent_resource(name=CLUSTER)
+    assert losses(served) == [(kind, "research", ["replicas/workers"]) for kind in ("replicas", "cluster")]

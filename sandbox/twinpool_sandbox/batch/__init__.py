@@ -1,1 +1,1 @@
-"""The Batch part of Azure Resource Manager: accounts and pools."""
+"""Azure Batch: accounts and pools in Resource Manager, and jobs, tasks and nodes on the data plane."""

@@ -11,19 +11,18 @@ from ..exchange import Reply, Request, Route
 from ..faults import Faults
 from ..paging import page
 from ..store import Store
-from .accounts import Accounts
 from .pool_rules import refusal
 from .pools import KIND as POOLS
-from .pools import Pools
+from .service import Batch
 
 API_VERSION = "2024-07-01"
 _ACCOUNT = "/subscriptions/<subscription>/resourceGroups/<group>/providers/Microsoft.Batch/batchAccounts/<account>"
 
 
 class BatchApi:
-    def __init__(self, store: Store, faults: Faults) -> None:
+    def __init__(self, store: Store, faults: Faults, batch: Batch) -> None:
         self._store, self._faults = store, faults
-        self.accounts, self.pools = Accounts(store), Pools(store, faults)
+        self.accounts, self.pools = batch.accounts, batch.pools
 
     def routes(self) -> list[Route]:
         handlers: list[tuple[str, str, Callable[[Request], Json | Reply]]] = [
@@ -74,6 +73,7 @@ class BatchApi:
             raise refusal("PoolExists", "The specified pool already exists.", 412)
         if expected and (record is None or expected not in ("*", record["body"]["etag"])):
             raise refusal("ConditionNotMet", "The pool does not have the ETag given in If-Match.", 412)
+        self.accounts.imply(request.path)  # undone, like everything else, if the write is refused
         return _with_etag(write(request, _resource(request)))
 
     def _get_pool(self, request: Request) -> Reply:

@@ -34,7 +34,11 @@ def mark_leaving(record: Json, first: Collection[str] = ()) -> None:
             node["leaving"] = index >= target
 
 
-def remove_leaving(record: Json, spared: Collection[str] = ()) -> None:
+def leaving(record: Json) -> set[str]:
+    return {node["id"] for node in nodes_of(record) if node.get("leaving")}
+
+
+def remove_leaving(record: Json, spared: Collection[str]) -> None:
     _set_nodes(record, [node for node in nodes_of(record) if not node.get("leaving") or node["id"] in spared])
 
 

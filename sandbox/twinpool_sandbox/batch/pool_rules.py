@@ -52,7 +52,7 @@ def writable(properties: Json) -> Json:
 def accept(name: str, requested: Json) -> tuple[Json, dict[str, str]]:
     """The properties as replies show them, and for each one a digest of the secrets that were taken out of it."""
     if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
-        raise _invalid("poolName", "A pool's name is 1 to 64 letters, digits, hyphens and underscores.")
+        raise invalid("poolName", "A pool's name is 1 to 64 letters, digits, hyphens and underscores.")
     properties, digests = {}, {}
     for key, value in {**_DEFAULTS, **writable(requested)}.items():
         if key not in _LIVE and key not in _NEEDS_EMPTY_POOL:
@@ -109,7 +109,7 @@ def deallocation_option(requested: Json) -> str:
     for option in _DEALLOCATION_OPTIONS:
         if option.lower() == str(given).lower():
             return option
-    raise _invalid("nodeDeallocationOption", f"It must be one of {', '.join(_DEALLOCATION_OPTIONS)}.")
+    raise invalid("nodeDeallocationOption", f"It must be one of {', '.join(_DEALLOCATION_OPTIONS)}.")
 
 
 def _without_secrets(value: Any, secrets: list[Any]) -> Any:
@@ -132,7 +132,7 @@ def _block(properties: Json, path: str) -> Json | None:
             return None
         block = block[key]
         if not isinstance(block, dict):
-            raise _invalid(key, "It must be an object.")
+            raise invalid(key, "It must be an object.")
     return block
 
 
@@ -142,14 +142,14 @@ def _check(properties: Json) -> None:
             raise refusal("MissingRequiredProperty", f"The property {path} is required.", PropertyName=path)
     scale = properties["scaleSettings"]
     if ("fixedScale" in scale) == ("autoScale" in scale):
-        raise _invalid("scaleSettings", "Set exactly one of fixedScale and autoScale.")
+        raise invalid("scaleSettings", "Set exactly one of fixedScale and autoScale.")
     if "autoScale" in scale and not scale["autoScale"].get("formula"):
         raise refusal("MissingRequiredProperty", "The property formula is required.", PropertyName="formula")
     if not all(type(count) is int and count >= 0 for count in target_nodes(properties)):
-        raise _invalid("fixedScale", "Node counts are whole numbers, zero or more.")
+        raise invalid("fixedScale", "Node counts are whole numbers, zero or more.")
     if properties["taskSlotsPerNode"] not in range(1, 257):
-        raise _invalid("taskSlotsPerNode", "It must be from 1 to 256.")
+        raise invalid("taskSlotsPerNode", "It must be from 1 to 256.")
 
 
-def _invalid(name: str, reason: str) -> ApiError:
+def invalid(name: str, reason: str) -> ApiError:
     return refusal("InvalidPropertyValue", f"The value of {name} is not valid.", Reason=reason, PropertyName=name)

@@ -9,20 +9,26 @@ from __future__ import annotations
 from ..errors import Json
 from ..exchange import Request
 from ..faults import Faults
+from ..ledger import Ledger
 from ..store import Store, now
 from . import countdown, nodes
 from . import pool_rules as rules
+from .jobs import Jobs
+from .tasks import Tasks, task_name
 
 KIND = "pools"
 _POLLS = 3
 _GROWTH_FAULTS = {"slow_resize", "resize_error", "unusable_nodes"}
+_IMAGE = {"publisher": "microsoft-dsvm", "offer": "ubuntu-hpc", "sku": "2204"}
+_MACHINE = {"imageReference": _IMAGE, "nodeAgentSkuId": "batch.node.ubuntu 22.04"}
+_PLAIN_POOL = {"vmSize": "Standard_D4s_v3", "deploymentConfiguration": {"virtualMachineConfiguration": _MACHINE}}
 
 
 class Pools:
     """Pools by ARM ID, which ignores letter case."""
 
-    def __init__(self, store: Store, faults: Faults) -> None:
-        self._store, self._faults = store, faults
+    def __init__(self, store: Store, faults: Faults, ledger: Ledger, jobs: Jobs, tasks: Tasks) -> None:
+        self._store, self._faults, self._ledger, self._jobs, self._tasks = store, faults, ledger, jobs, tasks
 
     def get(self, pool_id: str) -> Json | None:
         return self._store.get(KIND, pool_id.lower())
@@ -80,10 +86,40 @@ class Pools:
     def delete(self, pool_id: str) -> None:
         record = self.find(pool_id)
         if not is_deleting(record):
+            self.report_lost(record)
+            running = self._tasks.running_on(pool_id)
+            self._tasks.report_lost(running)
+            self._tasks.requeue(running)
             record["body"]["properties"].update(provisioningState="Deleting", provisioningStateTransitionTime=now())
             record["polls"] = _POLLS - 1
             record.pop("fault", None)
             self.save(record)
+
+    def report_lost(self, record: Json) -> None:
+        """Write a pool that is about to go to the ledger, if it is working."""
+        body, properties = record["body"], record["body"]["properties"]
+        work = [task_name(task) for task in self._jobs.work_on(body["id"])]
+        if work or any(nodes.current_nodes(properties) + rules.target_nodes(properties)):
+            self._ledger.add("pool", body["id"], properties["creationTime"], work)
+
+    def add_steady(self, pool_id: str, count: int) -> None:
+        if self.get(pool_id):
+            raise rules.refusal("PoolExists", "The specified pool already exists.", 409)
+        record = _new_record(pool_id, pool_id.rpartition("/")[2])
+        scale = {"scaleSettings": {"fixedScale": {"targetDedicatedNodes": count}}}
+        record["body"]["properties"] |= rules.accept(record["body"]["name"], _PLAIN_POOL | scale)[0]
+        self._end_resize(record)
+        self._save_modified(record)
+
+    def save_edited(self, record: Json) -> None:
+        """Let the nodes follow a target that a control has changed."""
+        countdown.start(record, record["polls"] or 1)
+        self._release_nodes(record, rules.deallocation_option(record["body"]["properties"]))
+        self.save(record)
+
+    def remove(self, pool_id: str) -> None:
+        self._tasks.requeue(self._tasks.running_on(pool_id))
+        self._store.delete(KIND, pool_id.lower())
 
     def poll(self, pool_id: str, finish: bool = False) -> None:
         record = self.get(pool_id)
@@ -124,13 +160,34 @@ class Pools:
         properties["resizeOperationStatus"] = status | {"nodeDeallocationOption": option}
         properties.update(allocationState="Resizing", allocationStateTransitionTime=now())
         countdown.start(record, _POLLS)
+        self._tasks.report_lost(self._release_nodes(record, option))
         grows = any(wanted > held for wanted, held in zip(target, nodes.current_nodes(properties), strict=True))
         record["fault"] = self._faults.take(_GROWTH_FAULTS if grows else {"slow_resize"}, request) or {}
 
+    def _release_nodes(self, record: Json, option: str) -> list[Json]:
+        """Choose the nodes that leave, and return the tasks that this stops."""
+        pool_id = record["body"]["id"]
+        busy = self._tasks.busy_nodes(pool_id)
+        if option in ("TaskCompletion", "RetainedData"):
+            nodes.mark_leaving(record, first={node["id"] for node in nodes.nodes_of(record)} - busy)
+            return []
+        nodes.mark_leaving(record, first=busy)  # Batch does not promise to take idle nodes first
+        leaving = nodes.leaving(record)
+        stopped = [task for task in self._tasks.running_on(pool_id) if leaving.intersection(task["nodes"])]
+        if option == "Terminate":
+            self._tasks.terminate(stopped)
+        else:
+            self._tasks.requeue(stopped)
+        return stopped
+
     def _end_resize(self, record: Json) -> None:
-        properties, fault = record["body"]["properties"], record.pop("fault", {})
+        properties = record["body"]["properties"]
         nodes.mark_leaving(record)
-        nodes.remove_leaving(record)
+        nodes.remove_leaving(record, spared=self._tasks.busy_nodes(record["body"]["id"]))
+        if nodes.leaving(record):
+            properties["allocationState"], record["polls"] = "Resizing", 1  # until their tasks end
+            return
+        fault = record.pop("fault", {})
         if fault.get("kind") == "resize_error":
             message = fault.get("message", "The nodes could not be allocated before the resize timed out.")
             error = {"code": fault.get("status", "AllocationTimedout"), "message": message}

@@ -8,12 +8,15 @@ from functools import partial
 from ..errors import Json, failed_precondition
 from ..exchange import Request, Route
 from ..faults import Faults
+from ..ledger import Ledger
 from ..paging import Source, page
 from ..store import Store
+from . import losses
 from .clusters import KIND as CLUSTERS
 from .clusters import Clusters
 from .filters import parse_filter
-from .jobs import MESSAGE_OF, PIPELINE, Jobs
+from .job_rules import PIPELINE
+from .jobs import MESSAGE_OF, Jobs, state_of
 from .names import parent_name
 from .operations import KIND as OPERATIONS
 from .operations import Operations
@@ -21,14 +24,14 @@ from .wire import parse, render, snake_case
 
 # Google's Python client polls operations under /ui.
 _PARENT = "/<any(v1,v1beta1,ui):version>/projects/<project>/locations/<location>"
-_JOBS = "/<any(customJobs,pipelineJobs):kind>"
+_JOBS = f"/<any({','.join(MESSAGE_OF)}):kind>"
 
 
 class VertexApi:
     """Each handler takes the request, the API version and the full name that the URL stands for."""
 
-    def __init__(self, store: Store, faults: Faults) -> None:
-        self._store, self._faults = store, faults
+    def __init__(self, store: Store, faults: Faults, ledger: Ledger) -> None:
+        self._store, self._faults, self._ledger = store, faults, ledger
         self._operations = Operations(store)
         self.clusters = Clusters(store, faults, self._operations)
         self.jobs = Jobs(store, self.clusters)
@@ -74,12 +77,16 @@ class VertexApi:
 
     def _resize_cluster(self, request: Request, version: str, name: str) -> Json:
         wanted = parse("PersistentResource", request.json(), version)
-        return self.clusters.resize(name, wanted, _parameter(request, "updateMask"), version)
+        operation = self.clusters.resize(name, wanted, _parameter(request, "updateMask"), version)
+        losses.report_shrink(self._ledger, self.clusters.find(name)["body"], wanted)
+        return operation
 
     def _reboot_cluster(self, request: Request, version: str, name: str) -> Json:
         return self.clusters.reboot(name, version)
 
     def _delete_cluster(self, request: Request, version: str, name: str) -> Json:
+        # A refusal undoes the entries, with the rest of the transaction.
+        losses.report_cluster(self._ledger, self.clusters.find(name), self.jobs.under_way_on(name))
         operation = self.clusters.delete(request, name, version)
         self.jobs.cancel_all_on(name)
         return operation
@@ -104,7 +111,10 @@ class VertexApi:
         return render(MESSAGE_OF[name.split("/")[4]], self.jobs.fetch(name), version)
 
     def _cancel_job(self, request: Request, version: str, name: str) -> Json:
+        job = self.jobs.find(name)["body"]
         self.jobs.cancel(name)
+        if state_of(job) != "CANCELLING":
+            losses.report_run(self._ledger, job)
         return {}
 
     def _delete_job(self, request: Request, version: str, name: str) -> Json:

@@ -23,6 +23,10 @@ def replica_counts(cluster: Json) -> list[int]:
     return [int(pool.get("replicaCount", 0)) for pool in cluster.get("resourcePools", [])]
 
 
+def most_replicas(pool: Json) -> int:
+    return int(pool.get("autoscalingSpec", {}).get("maxReplicaCount", pool.get("replicaCount", 0)))
+
+
 def fill_defaults(cluster: Json) -> None:
     for pool in cluster.get("resourcePools", []):
         machine = pool.get("machineSpec", {})

@@ -1,6 +1,7 @@
 """The lifecycle of persistent resources.
 
 A record holds the wire `body` and, while the state is about to change, a `transition` that counts polls down.
+Its `ray_use` is the number of replicas in each pool that Ray's own work holds.
 """
 
 from __future__ import annotations
@@ -94,13 +95,33 @@ class Clusters:
         self._store.delete(KIND, name)
 
     def record_usage(self, name: str, workers: list[Json]) -> None:
-        """Show how many machines of each pool the worker pools of running jobs hold."""
-        if record := self._store.get(KIND, name):
-            for pool in record["body"].get("resourcePools", []):
-                pool.pop("usedReplicaCount", None)
-                if used := sum(int(each.get("replicaCount", 0)) for each in workers if same_hardware(each, pool)):
-                    pool["usedReplicaCount"] = str(used)
-            self.save(record)
+        """Show how many machines of each pool are held by Ray and by the worker pools of running jobs."""
+        record = self._store.get(KIND, name)
+        if record is None:
+            return
+        unplaced = [int(worker.get("replicaCount", 0)) for worker in workers]
+        for pool in record["body"].get("resourcePools", []):
+            used = record.get("ray_use", {}).get(pool.get("id"), 0)
+            for index, worker in enumerate(workers):
+                if same_hardware(worker, pool):
+                    placed = max(0, min(unplaced[index], rules.most_replicas(pool) - used))
+                    unplaced[index] -= placed
+                    used += placed
+            pool.pop("usedReplicaCount", None)
+            if used:
+                pool["usedReplicaCount"] = str(used)
+        self.save(record)
+
+    def set_ray_use(self, name: str, pool_id: str, count: int) -> None:
+        record = self.find(name)
+        pools = {pool["id"]: pool for pool in record["body"]["resourcePools"]}
+        if pool_id not in pools:
+            raise KeyError(f"There is no pool {pool_id!r} in {short_id(name)}. Its pools are: {', '.join(pools)}.")
+        most = rules.most_replicas(pools[pool_id])
+        if type(count) is not int or not 0 <= count <= most:
+            raise ValueError(f"The count must be from 0 to {most}, not {count!r}.")
+        record.setdefault("ray_use", {})[pool_id] = count
+        self.save(record)
 
     def poll(self, name: str, finish: bool = False) -> None:
         record = self._store.get(KIND, name)
@@ -151,13 +172,22 @@ class Clusters:
             self._operations.fail(transition["operation"], transition["error"])
         elif "operation" in transition:
             for pool, count in zip(body["resourcePools"], transition.get("counts", []), strict=False):
-                pool["replicaCount"] = str(count)
+                _set_replicas(record, pool, int(count))
             _mark_running(body)
             self._operations.succeed(transition["operation"], body)
         if transition.get("vanish"):
             self._store.delete(KIND, body["name"])
         else:
             self.save(record)
+
+
+def _set_replicas(record: Json, pool: Json, count: int) -> None:
+    shrinks = count < int(pool.get("replicaCount", 0))
+    pool["replicaCount"] = str(count)
+    if shrinks and int(pool.get("usedReplicaCount", 0)) > count:
+        pool["usedReplicaCount"] = str(count)
+        if pool["id"] in record.get("ray_use", {}):
+            record["ray_use"][pool["id"]] = min(count, record["ray_use"][pool["id"]])
 
 
 def _mark_running(body: Json) -> None:

@@ -1,23 +1,38 @@
-"""The defaults that the service gives custom jobs and pipeline jobs, and the ones that it refuses."""
+"""The defaults that the service gives jobs of every kind, and the ones that it refuses."""
 
 from __future__ import annotations
 
 import re
 
 from ..errors import ApiError, Json, failed_precondition, refuse_fields
-from .cluster_rules import uses_custom_account
+from .cluster_rules import most_replicas, uses_custom_account
 from .machines import Problems, fill_disk, hardware_problems, same_hardware
 from .names import parent_of, with_project_number
+from .wire import parse, snake_case
+
+CUSTOM, PIPELINE, TUNING, TRAINING = "customJobs", "pipelineJobs", "hyperparameterTuningJobs", "trainingPipelines"
+
+
+def job_spec(job: Json) -> Json:
+    """The CustomJobSpec that a job runs, wherever its kind keeps it. A pipeline job and AutoML training have none."""
+    if "/custom_task_" not in job.get("trainingTaskDefinition", ""):
+        spec: Json = job.get("jobSpec") or job.get("trialJobSpec", {})
+        return spec
+    # The inputs are free-form, so they are stored as they were spelled.
+    spec = parse("CustomJobSpec", job.get("trainingTaskInputs", {}), path="training_pipeline.training_task_inputs")
+    for worker in filter(None, spec.get("workerPoolSpecs", [])):
+        fill_disk(worker)
+    return spec
 
 
 def worker_pools(job: Json) -> list[Json]:
-    workers: list[Json] = job.get("jobSpec", {}).get("workerPoolSpecs", [])
+    workers: list[Json] = job_spec(job).get("workerPoolSpecs", [])
     return workers
 
 
 def cluster_of(job: Json) -> str | None:
-    """The full name of the persistent resource that a job of either kind runs on."""
-    if cluster_id := job.get("jobSpec", {}).get("persistentResourceId"):
+    """The full name of the persistent resource that a job of any kind runs on."""
+    if cluster_id := job_spec(job).get("persistentResourceId"):
         return f"{parent_of(job['name'])}/persistentResources/{cluster_id}"
     runtime = job.get("runtimeConfig", {}).get("defaultRuntime", {}).get("persistentResourceRuntimeDetail", {})
     return with_project_number(runtime.get("persistentResourceName", "")) or None
@@ -27,7 +42,7 @@ def fill_custom_job(job: Json) -> None:
     for worker in worker_pools(job):
         if worker:
             fill_disk(worker)
-    output = job.get("jobSpec", {}).get("baseOutputDirectory", {})
+    output = job_spec(job).get("baseOutputDirectory", {})
     if not output.get("outputUriPrefix", "/").endswith("/"):
         output["outputUriPrefix"] += "/"
 
@@ -47,6 +62,18 @@ def check_custom_job(job: Json, cluster: Json | None) -> None:
         refuse_fields(list(_mismatches(job, cluster)))
 
 
+def check_tuning_job(job: Json, cluster: Json | None) -> None:
+    refuse_fields(list(_tuning_problems(job)))
+    _check_inner_spec(job, cluster, "hyperparameter_tuning_job", "trial_job_spec")
+
+
+def check_training_pipeline(job: Json, cluster: Json | None) -> None:
+    missing = [key for key in ("displayName", "trainingTaskDefinition", "trainingTaskInputs") if key not in job]
+    refuse_fields([(f"training_pipeline.{snake_case(key)}", "Required field is not set.") for key in missing])
+    if job_spec(job):
+        _check_inner_spec(job, cluster, "training_pipeline", "training_task_inputs")
+
+
 def check_pipeline(job: Json, job_id: str, cluster: Json | None) -> None:
     refuse_fields(list(_pipeline_problems(job, job_id)))
     if cluster is not None:
@@ -55,6 +82,24 @@ def check_pipeline(job: Json, job_id: str, cluster: Json | None) -> None:
             raise ApiError(400, "The PersistentResource must be in the pipeline's project and location.")
         if not uses_custom_account(cluster):
             raise failed_precondition("Pipelines need a PersistentResource with enable_custom_service_account set.")
+
+
+def _check_inner_spec(job: Json, cluster: Json | None, message: str, field: str) -> None:
+    """Apply the rules of a custom job, under the field names of another kind."""
+    problems = list(_custom_job_problems(job))
+    if cluster is not None and not problems:
+        _require_running(cluster)
+        problems = list(_mismatches(job, cluster))
+    refuse_fields([(path.replace("custom_job", message).replace("job_spec", field), text) for path, text in problems])
+
+
+def _tuning_problems(job: Json) -> Problems:
+    study = job.get("studySpec")
+    for key in ("metrics", "parameters"):
+        if not isinstance(study, dict) or not study.get(key):
+            yield f"hyperparameter_tuning_job.study_spec.{key}", "Required field is not set."
+    if not 1 <= job.get("parallelTrialCount", 0) <= job.get("maxTrialCount", 0):
+        yield "hyperparameter_tuning_job.parallel_trial_count", "Must be from 1 to max_trial_count."
 
 
 def _require_running(cluster: Json) -> None:
@@ -79,7 +124,7 @@ def _custom_job_problems(job: Json) -> Problems:
 
 
 def _mismatches(job: Json, cluster: Json) -> Problems:
-    spec, pools = job["jobSpec"], cluster["resourcePools"]
+    spec, pools = job_spec(job), cluster["resourcePools"]
     workers = worker_pools(job)
     for index, worker in enumerate(workers):
         if not worker:
@@ -89,7 +134,7 @@ def _mismatches(job: Json, cluster: Json) -> Problems:
         wanted = sum(int(other.get("replicaCount", 0)) for other in workers if same_hardware(worker, other))
         if not matching:
             yield path, "No resource pool of the PersistentResource has this machine_spec and disk_spec."
-        elif "gpuPartitionSize" not in worker["machineSpec"] and wanted > sum(map(_most_replicas, matching)):
+        elif "gpuPartitionSize" not in worker["machineSpec"] and wanted > sum(map(most_replicas, matching)):
             # How replicas map to the slices of a partitioned pool is not documented, so those are not counted.
             yield f"{path}.replica_count", f"The job needs {wanted} replicas, more than its resource pool can have."
     if with_project_number(spec.get("network", "")) != with_project_number(cluster.get("network", "")):
@@ -98,10 +143,6 @@ def _mismatches(job: Json, cluster: Json) -> Problems:
         yield "custom_job.encryption_spec", "Must be the encryption_spec of the PersistentResource."
     if uses_custom_account(cluster) and "serviceAccount" not in spec:
         yield "custom_job.job_spec.service_account", "The PersistentResource requires a custom service account."
-
-
-def _most_replicas(pool: Json) -> int:
-    return int(pool.get("autoscalingSpec", {}).get("maxReplicaCount", pool.get("replicaCount", 0)))
 
 
 def _pipeline_problems(job: Json, job_id: str) -> Problems:

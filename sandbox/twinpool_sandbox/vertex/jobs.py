@@ -1,4 +1,4 @@
-"""The lifecycle of custom jobs and pipeline jobs, which differ only in their names."""
+"""The lifecycle of custom jobs, tuning jobs, training pipelines and pipeline jobs, which all move alike."""
 
 from __future__ import annotations
 
@@ -9,12 +9,17 @@ from ..store import Store, now
 from . import job_rules as rules
 from .clusters import Clusters
 from .filters import Junction, facts
+from .job_rules import CUSTOM, PIPELINE, TRAINING, TUNING
 
-CUSTOM, PIPELINE = "customJobs", "pipelineJobs"
-MESSAGE_OF = {CUSTOM: "CustomJob", PIPELINE: "PipelineJob"}
+MESSAGE_OF = {
+    CUSTOM: "CustomJob",
+    PIPELINE: "PipelineJob",
+    TUNING: "HyperparameterTuningJob",
+    TRAINING: "TrainingPipeline",
+}
 FINAL_STATES = ("SUCCEEDED", "FAILED", "CANCELLED")
 
-_STATE_PREFIX = {CUSTOM: "JOB_STATE_", PIPELINE: "PIPELINE_STATE_"}
+_STATE_PREFIX = {CUSTOM: "JOB_STATE_", TUNING: "JOB_STATE_", PIPELINE: "PIPELINE_STATE_", TRAINING: "PIPELINE_STATE_"}
 _NEXT_STATE = {"QUEUED": "PENDING", "PENDING": "RUNNING", "CANCELLING": "CANCELLED"}
 _POLLS_IN_STATE = {"QUEUED": 1, "PENDING": 1, "RUNNING": 2, "CANCELLING": 2}
 _FETCHES_BEFORE_SUCCESS = 8
@@ -48,9 +53,13 @@ class Jobs:
         cluster = self._clusters.find(cluster_name)["body"] if cluster_name else None
         if kind == CUSTOM:
             rules.check_custom_job(job, cluster)
+        elif kind == TUNING:
+            rules.check_tuning_job(job, cluster)
+        elif kind == TRAINING:
+            rules.check_training_pipeline(job, cluster)
         else:
             rules.check_pipeline(job, job["name"].split("/", 5)[5], cluster)
-        self._enter({"body": job}, "QUEUED")
+        self._enter({"body": job}, "PENDING" if kind == TUNING else "QUEUED")
         return job
 
     def add_running(self, parent: str, kind: str, body: Json) -> Json:
@@ -85,6 +94,15 @@ class Jobs:
         if state != "CANCELLING":
             self._enter(record, "CANCELLING")
 
+    def under_way_on(self, cluster: str) -> list[Json]:
+        """The unfinished jobs on a cluster that nobody has cancelled."""
+        return [job for job in self._unfinished_on(cluster) if state_of(job) != "CANCELLING"]
+
+    def refresh_usage(self, cluster: str) -> None:
+        started = [job for job in self._unfinished_on(cluster) if "startTime" in job]
+        workers = [worker for job in started for worker in rules.worker_pools(job) * job.get("parallelTrialCount", 1)]
+        self._clusters.record_usage(cluster, workers)
+
     def cancel_all_on(self, cluster: str) -> None:
         for kind in MESSAGE_OF:
             for _, record in self._store.tagged(kind, [f"on={cluster}"]):
@@ -109,16 +127,19 @@ class Jobs:
             self._poll(record)
         return bool(changing)
 
+    def _unfinished_on(self, cluster: str) -> list[Json]:
+        return [record["body"] for kind in MESSAGE_OF for _, record in self._store.tagged(kind, [f"on={cluster}"])]
+
     def _outcome(self) -> str | None:
         return self._store.settings().get("job_outcome")
 
     def _new_job(self, parent: str, kind: str, body: Json, job_id: str) -> Json:
         number = 4_000_000_000_000_000_000 + self._store.next_number("job")
-        name = f"{parent}/{kind}/{job_id or (number if kind == CUSTOM else f'pipeline-{number}')}"
+        name = f"{parent}/{kind}/{job_id or (number if kind != PIPELINE else f'pipeline-{number}')}"
         if self._store.get(kind, name):
             raise ApiError(409, f"The {MESSAGE_OF[kind]} {name} already exists.")
         job = {"name": name, **body, "createTime": now()}
-        if kind == CUSTOM:
+        if kind != PIPELINE:
             rules.fill_custom_job(job)
         else:
             rules.fill_pipeline(job, number)
@@ -147,9 +168,7 @@ class Jobs:
         record["polls"] = 0
         self._save(record)
         if cluster := rules.cluster_of(job):
-            started = [each["body"] for _, each in self._store.tagged(CUSTOM, [f"on={cluster}"])]
-            workers = [worker for each in started if "startTime" in each for worker in rules.worker_pools(each)]
-            self._clusters.record_usage(cluster, workers)
+            self.refresh_usage(cluster)
 
     def _save(self, record: Json) -> None:
         job = record["body"]

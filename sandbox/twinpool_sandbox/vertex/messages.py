@@ -128,6 +128,19 @@ MESSAGES: dict[str, dict[str, str]] = {
         "maxWaitDuration": "duration",
     },
     "GcsDestination": {"outputUriPrefix": "string"},
+    "HyperparameterTuningJob": {
+        **_RESOURCE,
+        "studySpec": "any",
+        "trialJobSpec": "CustomJobSpec",
+        **dict.fromkeys(("maxTrialCount", "parallelTrialCount", "maxFailedTrialCount"), "int32"),
+        **dict.fromkeys(("endTime", "trials"), "out"),
+    },
+    "TrainingPipeline": {
+        **_RESOURCE,
+        **dict.fromkeys(("trainingTaskDefinition", "modelId", "parentModel"), "string"),
+        **dict.fromkeys(("trainingTaskInputs", "inputDataConfig", "modelToUpload"), "any"),
+        **dict.fromkeys(("endTime", "trainingTaskMetadata"), "out"),
+    },
     "PipelineJob": {
         **_RESOURCE,
         **_NETWORKING,

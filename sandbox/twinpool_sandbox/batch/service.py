@@ -1,0 +1,31 @@
+"""The parts of Batch, which Resource Manager, the data plane and the controls share."""
+
+from __future__ import annotations
+
+from ..faults import Faults
+from ..ledger import Ledger
+from ..store import Store
+from .accounts import Accounts
+from .jobs import Jobs
+from .pools import Pools
+from .scheduler import schedule
+from .tasks import Tasks
+
+
+class Batch:
+    def __init__(self, store: Store, faults: Faults, ledger: Ledger) -> None:
+        self.tasks = Tasks(store, ledger)
+        self.jobs = Jobs(store, self.tasks)
+        self.pools = Pools(store, faults, ledger, self.jobs, self.tasks)
+        self.accounts = Accounts(store, ledger, self.pools, self.jobs)
+
+    def catch_up(self) -> None:
+        """Do what the service would have done since anyone last looked. No thread runs in the background."""
+        self.pools.finish_overdue()
+        self.jobs.finish_overdue()
+        schedule(self.pools, self.jobs, self.tasks)
+
+    def settle(self) -> None:
+        self.pools.poll_all(finish=True)
+        self.jobs.poll_all(finish=True)
+        self.catch_up()
