@@ -15,8 +15,8 @@ API_VERSION = "azureApiVersion"
 
 
 def compare(kind: Kind, old: Json, new: Json, outputs: Json) -> Changes:
-    if API_VERSION in outputs:  # an import leaves it out of the inputs
-        old = {API_VERSION: outputs[API_VERSION], **old}
+    # An import leaves it out of the inputs, and a stack from a sandbox of format 1 lacks it altogether.
+    old = {API_VERSION: outputs.get(API_VERSION, new.get(API_VERSION)), **old}
     paths, changed, replaced = {}, set(), set()
     for path, change in _differences(old, new, ""):
         paths[path] = change
