@@ -2,4 +2,4 @@ description: Stops what Vertex AI and Azure Batch would refuse, and unapproved c
 runtime:
   name: python
   options:
-    virtualenv: ../.venv
+    virtualenv: .venv # here a link to the project's; in a published pack the engine builds it

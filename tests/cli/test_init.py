@@ -1,9 +1,11 @@
 """`twinpool init` and `twinpool install-plugin`. `make test-install` deploys what they write."""
 
 import os
+import sys
 
 import pytest
 
+from tests.support.stack import ROOT
 from twinpool_cli.main import main
 
 
@@ -20,6 +22,31 @@ def test_an_existing_project_keeps_its_files_and_gets_no_second_program(tmp_path
     assert main(["init", str(tmp_path)]) == 0
     assert (tmp_path / "Pulumi.yaml").read_text() == (tmp_path / "requirements.txt").read_text() == "mine"
     assert (tmp_path / "policies" / "__main__.py").exists() and not (tmp_path / "__main__.py").exists()
+
+
+def test_the_pack_carries_the_installed_code_and_needs_what_the_checkouts_does(tmp_path):
+    assert main(["init", str(tmp_path)]) == 0
+    pack = tmp_path / "policies"
+    assert (pack / "bundled/twinpool/data/prices.json").is_file()
+    assert (pack / "bundled/twinpool_policies/crossguard.py").is_file()
+    for name in ("requirements.txt", ".gitignore"):
+        assert (pack / name).read_text() == (ROOT / "policies" / name).read_text()
+
+
+def test_the_pack_reaches_the_projects_environment_by_a_link_that_init_renews(tmp_path, monkeypatch):
+    for name in ("old", "new"):
+        (tmp_path / name).mkdir()
+        monkeypatch.setattr(sys, "prefix", str(tmp_path / name))
+        assert main(["init", str(tmp_path)]) == 0
+        assert (tmp_path / "policies/.venv").resolve() == tmp_path / name
+    assert 'virtualenv: ".venv"' in (tmp_path / "policies/PulumiPolicy.yaml").read_text()
+
+
+def test_a_packs_own_environment_is_kept(tmp_path, monkeypatch):
+    (tmp_path / "policies/.venv").mkdir(parents=True)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "env"))
+    assert main(["init", str(tmp_path)]) == 0
+    assert not (tmp_path / "policies/.venv").is_symlink()
 
 
 @pytest.mark.parametrize("option", ["--name", "--stack"])

@@ -2,9 +2,10 @@
 
 import argparse
 import json
+import os
 import re
 import sys
-from importlib import metadata
+from importlib import metadata, resources
 from pathlib import Path
 
 from twinpool import __version__
@@ -14,6 +15,24 @@ from twinpool.stack.settings import FILE_NAME
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 DISTRIBUTION = "pulumi-twinpool"
+_PACK_PACKAGES = ("twinpool", "twinpool_policies")
+_PACK_NEEDS = re.compile(r"(isodate|psutil|pulumi|pyyaml)[<>=].*")
+_PACK_PROGRAM = """\
+import sys
+from pathlib import Path
+
+# Last on the path: only a published pack, whose environment has no twinpool, runs this copy.
+sys.path.append(str(Path(__file__).parent / "bundled"))
+
+from twinpool_policies.crossguard import serve
+
+serve()
+"""
+_PACK_IGNORES = """\
+# `pulumi policy publish` reads this too. With the slash, Git keeps the link and Pulumi leaves out what is behind it.
+.venv/
+__pycache__/
+"""
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
@@ -32,35 +51,68 @@ def requirement() -> str:
     return f"{DISTRIBUTION} @ {origin['url']}" if origin else f"{DISTRIBUTION}=={__version__}"
 
 
-def _runtime(folder: Path, way_up: str) -> str:
-    """Names the virtual environment only if it lies in the project. Otherwise Pulumi takes the Python on PATH."""
+def _pack_requirements() -> str:
+    needs = filter(_PACK_NEEDS.fullmatch, metadata.requires(DISTRIBUTION) or ())
+    return "# For a published pack, which carries twinpool's own code.\n" + "".join(f"{each}\n" for each in needs)
+
+
+def _environment(folder: Path) -> str | None:
+    """The virtual environment's path, if it lies in the project."""
     environment = Path(sys.prefix).resolve()
-    if not environment.is_relative_to(folder.resolve()):
+    return environment.relative_to(folder.resolve()).as_posix() if folder.resolve() in environment.parents else None
+
+
+def _runtime(environment: str | None) -> str:
+    """Without an environment Pulumi takes the Python on PATH, and builds one for a published pack."""
+    if environment is None:
         return "runtime: python\n"
-    path = json.dumps(way_up + environment.relative_to(folder.resolve()).as_posix())
-    return f"runtime:\n  name: python\n  options:\n    virtualenv: {path}\n"
+    return f"runtime:\n  name: python\n  options:\n    virtualenv: {json.dumps(environment)}\n"
+
+
+def pack_links(folder: Path) -> dict[str, str]:
+    """Publishing follows links, so the pack gets the installed rules with no index, URL or cloud SDK to install."""
+    links = {}
+    if environment := _environment(folder):
+        links["policies/.venv"] = f"../{environment}"
+    for package in _PACK_PACKAGES:
+        source = Path(str(resources.files(package))).resolve()
+        links[f"policies/bundled/{package}"] = os.path.relpath(source, (folder / "policies" / "bundled").resolve())
+    return links
 
 
 def starter_files(folder: Path, name: str, stack: str) -> dict[str, str]:
     def template(file: str) -> str:
         return (TEMPLATES / file).read_text(encoding="utf-8")
 
-    files = {}
+    files, environment = {}, _environment(folder)
     if not any((folder / each).exists() for each in PROJECT_FILES):
         files = {
-            "Pulumi.yaml": f"name: {json.dumps(name)}\n{_runtime(folder, '')}",
+            "Pulumi.yaml": f"name: {json.dumps(name)}\n{_runtime(environment)}",
             "__main__.py": "from pulumi_twinpool import deploy_stack\n\ndeploy_stack()\n",
             f"Pulumi.{stack}.yaml": template("stack.yaml").replace("PROJECT:", f"{name}:"),
         }
     return files | {
         "twinpool.schema.json": template("stack.schema.json"),
-        "policies/PulumiPolicy.yaml": _runtime(folder, "../"),
-        "policies/__main__.py": "from twinpool_policies.crossguard import serve\n\nserve()\n",
+        "policies/PulumiPolicy.yaml": _runtime(environment and ".venv"),
+        "policies/__main__.py": _PACK_PROGRAM,
+        "policies/requirements.txt": _pack_requirements(),
+        "policies/.gitignore": _PACK_IGNORES,
         FILE_NAME: json.dumps({"settings": {"waivers": []}}, indent=2) + "\n",
         "requirements.txt": f"{requirement()}\n",
         ".github/workflows/twinpool.yml": template("workflow.yml"),
         ".gitignore": ".venv/\n.sandbox/\n__pycache__/\n",
     }
+
+
+def _link(link: Path, target: str) -> None:
+    """A link is renewed, because an upgrade of Python or a new environment moves what it should lead to."""
+    if link.exists() and (not link.is_symlink() or link.resolve() == (link.parent / target).resolve()):
+        print(f"kept   {link}")
+        return
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(target)
+    print(f"linked {link}")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -78,6 +130,8 @@ def run(args: argparse.Namespace) -> int:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text, encoding="utf-8")
             print(f"wrote  {file}")
+        for name, target in pack_links(args.folder).items():
+            _link(args.folder / name, target)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
     if "file://" in requirement():
