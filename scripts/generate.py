@@ -129,7 +129,8 @@ def mapping_reference() -> Iterator[str]:
 
 
 def generated() -> dict[str, str]:
-    plugin = {"resource": True, "name": "twinpool", "version": __version__}
+    # As a requirement, Pulumi would try to download the plugin, even while installing it from source.
+    plugin = {"resource": False, "name": "twinpool", "version": __version__}
     return {
         "components/pulumi_twinpool/inputs.py": python_inputs(),
         "components/pulumi_twinpool/pulumi-plugin.json": json.dumps(plugin, indent=2) + "\n",
