@@ -30,8 +30,13 @@ def run_scope() -> dict[Any, Any]:
     return _runs.setdefault(pulumi.runtime.get_root_resource() or Provider, {})
 
 
+def plugin_version() -> str | None:
+    """None in the plugin, so that children get the program's own plugin, which may have come from a Git URL."""
+    return __version__ if pulumi.runtime.get_root_resource() else None
+
+
 def versioned(opts: pulumi.ResourceOptions | None) -> pulumi.ResourceOptions:
-    return pulumi.ResourceOptions.merge(pulumi.ResourceOptions(version=__version__), opts)
+    return pulumi.ResourceOptions.merge(pulumi.ResourceOptions(version=plugin_version()), opts)
 
 
 class Provider(pulumi.ProviderResource):

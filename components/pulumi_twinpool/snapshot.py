@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import pulumi
 
 from pulumi_twinpool.bridge import resolve
-from pulumi_twinpool.provider import provider_for, run_scope, setting_of
+from pulumi_twinpool.provider import plugin_version, provider_for, run_scope, setting_of
 from pulumi_twinpool.sdk_details import give_the_loop_a_turn, wait_for
-from twinpool import __version__
 from twinpool.model import pulumi_types
 from twinpool.model.errors import InputError
 from twinpool.model.values import Body, present
@@ -57,7 +56,7 @@ async def _take(provider: pulumi.ProviderResource | None) -> Snapshot:
     if root := pulumi.runtime.get_root_resource():
         await root.urn.future()  # the plugin keeps this export, and reads from it when the stack was born
     stack = {"project": pulumi.get_project(), "stack": pulumi.get_stack(), "organization": pulumi.get_organization()}
-    options = pulumi.InvokeOptions(provider=provider, version=__version__)
+    options = pulumi.InvokeOptions(provider=provider, version=plugin_version())
     answer: Any = await pulumi.runtime.invoke_async(pulumi_types.GET_DEPLOYMENT, stack, options) or {}
     if not answer and provider:
         # The engine does not call a provider whose config is unknown, and `pulumi.runtime.set_mocks` has none.
