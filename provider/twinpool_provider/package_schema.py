@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+import sys
+
 from twinpool import __version__
 from twinpool.kinds.table import OUTPUTS, OWN_INPUTS
 from twinpool.model import pulumi_types
@@ -10,6 +13,13 @@ from twinpool.model.values import Body
 from twinpool.schema import spec
 
 _DESCRIPTION = "One spec, deployed as a Vertex AI persistent resource and equivalent Azure Batch pools."
+_GIT_CHECKOUT = re.compile(r"/resource-[^/]+_plugin-v(\d[^/]*)/plugin/venv$")
+
+
+def _version() -> str:
+    """An SDK asks for its plugin at the schema's version. From a Git URL that must be the tag or commit fetched."""
+    checkout = _GIT_CHECKOUT.search(sys.prefix)
+    return checkout[1] if checkout else __version__
 
 
 def _type_token(shape: Shape) -> str:
@@ -61,7 +71,7 @@ def package_schema() -> Body:
     return {
         "name": "twinpool",
         "displayName": "twinpool",
-        "version": __version__,
+        "version": _version(),
         "description": _DESCRIPTION,
         "keywords": ["category/cloud", "kind/component", "vertex-ai", "azure-batch"],
         "config": {"variables": config},
@@ -78,7 +88,8 @@ def package_schema() -> Body:
         },
         "language": {
             "nodejs": {"respectSchemaVersion": True},
-            "go": {"respectSchemaVersion": True, "importBasePath": "example.com/pulumi-twinpool/sdk/go/twinpool"},
+            # The SDK is generated locally and named in a `replace`. Go never fetches a path that has no host.
+            "go": {"respectSchemaVersion": True, "importBasePath": "pulumi-twinpool/sdk/go/twinpool"},
             "csharp": {"respectSchemaVersion": True},
             "python": {
                 "respectSchemaVersion": True,

@@ -1,0 +1,3 @@
+from twinpool_provider.server import main
+
+main()
