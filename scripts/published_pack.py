@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -10,7 +11,19 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import psutil
 import yaml
+
+
+def _publish(pack: Path, env: dict[str, str]) -> None:
+    command = ["pulumi", "policy", "publish", "tester", "--non-interactive"]
+    cli = subprocess.Popen(command, cwd=pack, env=env, stdout=subprocess.DEVNULL, start_new_session=True)
+    cli.wait()
+    for process in psutil.process_iter():  # CLI 3.125 leaves the pack running, in the session made for it above
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == cli.pid:
+                process.terminate()
+    assert cli.returncode == 0, f"{pack} was not published"
 
 
 def _upload(pack: Path, env: dict[str, str]) -> bytes:
@@ -36,8 +49,7 @@ def _upload(pack: Path, env: dict[str, str]) -> bytes:
         url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         env = env | {"PULUMI_BACKEND_URL": url, "PULUMI_ACCESS_TOKEN": "stand-in", "PULUMI_SKIP_UPDATE_CHECK": "true"}
-        command = ["pulumi", "policy", "publish", "tester", "--non-interactive"]
-        subprocess.run(command, cwd=pack, env=env, stdout=subprocess.DEVNULL, check=True)
+        _publish(pack, env)
         server.shutdown()
     [upload] = uploads
     return upload
