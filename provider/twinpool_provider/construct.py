@@ -10,6 +10,7 @@ from pulumi.provider import ConstructResult, Provider
 from pulumi.provider.server import ProviderServicer
 
 import pulumi_twinpool
+from pulumi_twinpool.sdk_details import resource_at
 from twinpool import __version__
 from twinpool.kinds.table import OUTPUTS
 from twinpool.model import pulumi_types
@@ -43,7 +44,7 @@ class _Components(Provider):
         options = options or pulumi.ResourceOptions()
         # The SDK's own decoding turns a whole object into one Output when any value in it is one, and drops timeouts.
         urns = {urn for each in request.inputDependencies.values() for urn in each.urns} | set(request.dependencies)
-        options.depends_on = [pulumi.resource.DependencyResource(urn) for urn in sorted(urns)]
+        options.depends_on = [resource_at(urn) for urn in sorted(urns)]
         timeouts = {key: getattr(request.customTimeouts, key) or None for key in ("create", "update", "delete")}
         options.custom_timeouts = pulumi.CustomTimeouts(**timeouts) if any(timeouts.values()) else None
         if "gcp" in request.providers and isinstance(options.providers, dict):

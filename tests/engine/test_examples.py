@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.stack import PACK, ROOT, token_in
-from twinpool import __version__, tokens
+from twinpool import __version__
+from twinpool.model import pulumi_types
 from twinpool_provider.package_schema import package_schema
 
 
@@ -34,7 +35,7 @@ def deploy_refuse_and_approve(stack):
     stack.preview(*PACK)
     stack.up(*PACK)
     stack.assert_settled(*PACK)
-    [cluster] = stack.resources(tokens.PERSISTENT_RESOURCE)
+    [cluster] = stack.resources(pulumi_types.PERSISTENT_RESOURCE)
     assert cluster["id"].startswith("projects/configured-ml/locations/us-east4/")
     [old] = stack.cloud.clusters()
     assert stack.outputs()["job"]["persistentResourceId"] == old and len(stack.cloud.pools()) == 1
