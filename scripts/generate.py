@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from twinpool.model.types import OneOrMany
 from twinpool import __version__
 from twinpool.catalog.hardware import data_file, default_catalog
 from twinpool.kinds.table import OUTPUTS, OWN_INPUTS
@@ -23,6 +24,8 @@ PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean":
 
 
 def python_type(type_: Type, plain: bool) -> str:
+    if isinstance(type_, OneOrMany):
+        return f"{python_type(type_.item, plain)} | {python_type(ListOf(type_.item), plain)}"
     if isinstance(type_, ListOf | MapOf):
         item = python_type(type_.item, plain)
         name = f"Sequence[{item}]" if isinstance(type_, ListOf) else f"Mapping[str, {item}]"
@@ -82,6 +85,8 @@ def stack_schema() -> str:
 
 
 def type_link(type_: Type) -> str:
+    if isinstance(type_, OneOrMany):
+        return f"{type_link(type_.item)}, or a list"
     if isinstance(type_, ListOf | MapOf):
         return f"{'list' if isinstance(type_, ListOf) else 'map'} of {type_link(type_.item)}"
     if isinstance(type_, Shape):

@@ -21,6 +21,8 @@ from google.protobuf import empty_pb2, json_format
 from pulumi.runtime.proto import analyzer_pb2 as pb
 from pulumi.runtime.proto import analyzer_pb2_grpc, plugin_pb2
 
+from collections.abc import Callable, Iterable
+from twinpool.model.findings import errors_in
 from twinpool import __version__
 from twinpool.model.errors import InputError
 from twinpool.model.findings import ERROR, Finding
@@ -41,6 +43,22 @@ _LEVELS = {pb.ADVISORY: "advisory", pb.MANDATORY: "mandatory", pb.REMEDIATE: "ma
 
 def _level(severity: str) -> Any:
     return pb.MANDATORY if severity == ERROR else pb.ADVISORY
+
+
+def _response(findings: Iterable[Finding], urn: str) -> Any:
+    diagnostics = [
+        pb.AnalyzeDiagnostic(
+            policyName=finding.rule,
+            policyPackName=PACK,
+            policyPackVersion=__version__,
+            description=RULES[finding.rule].summary,
+            message=finding.text,
+            enforcementLevel=_level(finding.severity),
+            urn=urn,
+        )
+        for finding in findings
+    ]
+    return pb.AnalyzeResponse(diagnostics=diagnostics)
 
 
 class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
@@ -79,44 +97,32 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
             parse_settings(self._config, RULES) if self._config else load_settings(self._engine.settings_file(), RULES)
         )
 
-    def _review(self, request: Any) -> list[Finding]:
-        urn = Urn(request.urn)
+    def _findings(self, urn: Urn, review: Callable[[StackReview], Iterable[Finding]]) -> list[Finding]:
         try:
             if not self._engine.command_line.deploys:
                 return []
             with self._lock:
                 if self._stack is None:
-                    state = self._read_state(urn.project, urn.stack)
+                    deployment = Deployment(self._read_state(urn.project, urn.stack).result())
                     options = Options(self._settings(), date.today(), urn.project, urn.stack)
-                    self._stack = StackReview(Deployment(state.result()), options)
+                    self._stack = StackReview(deployment, options, self._engine.command_line)
         except InputError as error:
             return [Finding("deployed-state", ERROR, (), str(error), "Nothing can be checked until then.")]
-        inputs = wire.decode(json_format.MessageToDict(request.properties))
-        aliases, own_replacement = request.options.aliases, request.options.deleteBeforeReplace
-        findings = self._stack.review(request.urn, inputs, aliases, replaces_itself=own_replacement).findings
-        if urn.type.startswith("twinpool:"):  # these say their own warnings, with or without the pack
-            return [finding for finding in findings if finding.severity == ERROR]
-        return findings
+        return list(review(self._stack))
 
     def Analyze(self, request: Any, context: Any) -> Any:
-        findings = self._review(request) if is_judged(request.type) else []
-        return pb.AnalyzeResponse(
-            diagnostics=[
-                pb.AnalyzeDiagnostic(
-                    policyName=finding.rule,
-                    policyPackName=PACK,
-                    policyPackVersion=__version__,
-                    description=RULES[finding.rule].summary,
-                    message=finding.text,
-                    enforcementLevel=_level(finding.severity),
-                    urn=request.urn,
-                )
-                for finding in findings
-            ]
-        )
+        def review(stack: StackReview) -> list[Finding]:
+            inputs, options = wire.decode(json_format.MessageToDict(request.properties)), request.options
+            found = stack.review(request.urn, inputs, options.aliases, replaces_itself=options.deleteBeforeReplace)
+            # twinpool's own resources say their warnings themselves, with or without the pack.
+            return errors_in(found.findings) if request.type.startswith("twinpool:") else found.findings
+
+        return _response(self._findings(Urn(request.urn), review) if is_judged(request.type) else [], request.urn)
 
     def AnalyzeStack(self, request: Any, context: Any) -> Any:
-        return pb.AnalyzeResponse()  # it runs after the resources have changed, too late to protect anything
+        """Only now can it be seen that a cluster is no longer declared. That stops an `up` at its preview."""
+        urn = next((each.urn for each in request.resources), None)
+        return _response(self._findings(Urn(urn), StackReview.vanished) if urn else [], "")
 
     def Cancel(self, request: Any, context: Any) -> Any:
         return empty_pb2.Empty()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import sys
 
+from twinpool.schema import children
+from twinpool.model.types import OneOrMany
 from twinpool import __version__
 from twinpool.kinds.table import OUTPUTS, OWN_INPUTS
 from twinpool.model import pulumi_types
@@ -30,6 +32,8 @@ def _type(type_: Type, plain: bool = False) -> Body:
     flag = {"plain": True} if plain else {}
     if isinstance(type_, Shape):
         return {"$ref": f"#/types/{_type_token(type_)}"} | flag
+    if isinstance(type_, OneOrMany):
+        return {"oneOf": [_type(type_.item), _type(ListOf(type_.item))]}
     if isinstance(type_, ListOf):
         return {"type": "array", "items": _type(type_.item, plain)} | flag
     if isinstance(type_, MapOf):
@@ -66,7 +70,7 @@ def package_schema() -> Body:
     resources = {token: _resource(shape, OUTPUTS[token]) for token, shape in roots.items()}
     for token in components:
         resources[token]["isComponent"] = True
-    resources[pulumi_types.GUARD] = _resource(spec.GUARD, {})
+    resources |= {name: _resource(shape, {}) for name, shape in children.SHAPES.items()}
     config = _properties(spec.PROVIDER.inputs())
     return {
         "name": "twinpool",

@@ -37,15 +37,6 @@ _DELETE_SECONDS = 30 * 60
 _GONE = "DELETED"
 
 
-def _follows_cluster(path: Path) -> bool:
-    path = path[1:] if path[0] == "jobSpec" else path
-    if not path:
-        return False
-    if path[0] == "workerPoolSpecs":
-        return path[2:3] in (("machineSpec",), ("diskSpec",))
-    return path[0] in ("encryptionSpec", "project", "location", *vertex.NETWORKING)
-
-
 class RunLifecycle(VertexResource):
     def __init__(self, plugin: Plugin, kind: Kind, clusters: PersistentResource) -> None:
         super().__init__(plugin, kind)

@@ -43,7 +43,7 @@ def review(spec, before=None, options=OPTIONS, **more):
 
 def deployed_as(spec, options=OPTIONS):
     result = review(spec, options=options)
-    return as_deployed(result.plan, layout_of(result.spec))
+    return as_deployed(result.spec, result.plan, layout_of(result.spec))
 
 
 def errors(result):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from twinpool.catalog.hardware import Catalog
@@ -10,6 +10,8 @@ from twinpool.model.changes import Change, destructive
 from twinpool.model.deployed import Record
 from twinpool.model.kind import Cloud, Kind
 from twinpool.model.values import Body
+
+_PLACE = ("project", "location", "subscriptionId", "resourceGroupName", "accountName")
 
 
 class Target(NamedTuple):
@@ -28,14 +30,24 @@ class Comparison(NamedTuple):
     wanted: Body | None  # None if it is to go
     changes: list[Change]  # from what was last deployed with success
     remaining: list[Change]  # from what is there now: the same, unless a replacement did not finish
+    forced: bool = False  # the user asked for this very resource to be replaced
+    drifted: bool = False  # only the cloud shows that it has capacity to lose
+    work: Sequence[str] = ()  # what the cloud says is under way on it
+
+    @property
+    def goes(self) -> bool:
+        """Whether this deployment ends what is there now."""
+        if self.target.kind.cluster_at:  # any change of a run is a new run
+            return self.forced or any(not change.undecided for change in self.remaining)
+        return self.forced or self.wanted is None or bool(destructive(self.remaining))
 
     @property
     def keeps_its_name(self) -> bool:
         """Whether its replacement has the same address, and so must wait for it to go."""
         field = self.target.kind.id_field
-        moved = {change.key[:1] for change in destructive(self.changes)}
+        moved = {change.key[0] for change in self.changes if change.key}
         named = self.wanted is not None and (field in self.wanted or "name" in self.wanted)
-        return named and moved.isdisjoint({(field,), ("project",), ("location",)})
+        return named and moved.isdisjoint({field, *_PLACE})
 
 
 def compare(target: Target, deployed: Record, wanted: Callable[[Body], Body | None], catalog: Catalog) -> Comparison:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+from twinpool.model.values import Secret, has_secret, map_leaves
 from twinpool.catalog.cost import Monthly, add_up, batch_cost
 from twinpool.catalog.hardware import Catalog
 from twinpool.model.changes import IN_PLACE, NEEDS_EMPTY, REPLACES, Change
 from twinpool.model.deployed import Record
-from twinpool.model.marks import SIZE_MARK
+from twinpool.model.marks import OWNER, SIZE_MARK
 from twinpool.model.values import UNKNOWN, Body, dig, printable, reveal
 from twinpool.schema.batch import BATCH_ADDRESS, BATCH_LIVE, BATCH_POOL, BATCH_TARGETS
 from twinpool.schema.differences import differences, stated_by_both
@@ -22,7 +24,22 @@ def _without_marks(pool: Body) -> Body:
     """twinpool's own metadata only follows other changes."""
     if not isinstance(metadata := pool.get("metadata"), list):
         return pool
-    return pool | {"metadata": [item for item in metadata if dig(item, "name") != SIZE_MARK]}
+    return pool | {"metadata": [item for item in metadata if reveal(dig(item, "name")) not in (SIZE_MARK, OWNER)]}
+
+
+def metadata_value(pool: Body, name: str) -> Any:
+    items = reveal(pool.get("metadata"))
+    return next((dig(each, "value") for each in items if dig(each, "name") == name), None) if type(items) is list else None
+
+
+def _as_stored(value: Any) -> Any:
+    """azure-native takes no secrets, so the engine stores a list that holds one as secret throughout. A file does
+    not, and the two must give one token."""
+    if isinstance(value, dict):
+        return {key: _as_stored(item) for key, item in value.items()}
+    if isinstance(value, list) and has_secret(value):
+        return map_leaves(value, lambda leaf: leaf if type(leaf) is Secret else Secret(leaf))
+    return value
 
 
 def is_empty(pool: Body) -> bool:
@@ -34,7 +51,7 @@ def is_empty(pool: Body) -> bool:
 
 def batch_changes(old: Body, new: Body, *, has_nodes: bool = False) -> list[Change]:
     """`has_nodes` says that a saved description showed nodes, whatever the target was."""
-    old, new = stated_by_both(_without_marks(old), _without_marks(new), BATCH_ADDRESS)
+    old, new = stated_by_both(_as_stored(_without_marks(old)), _without_marks(new), BATCH_ADDRESS)
     occupied = has_nodes or not is_empty(old)
     changes = []
     for found in differences(BATCH_POOL, old, new):
@@ -48,7 +65,7 @@ def batch_changes(old: Body, new: Body, *, has_nodes: bool = False) -> list[Chan
 def loss(body: Body) -> str:
     name = body.get("poolName")
     size = printable(body.get("vmSize", "its size"))
-    return f"the Batch pool{f' {name}' if isinstance(name, str) else ''} ({size}) with its nodes and running tasks"
+    return f"the Batch pool{f' {name}' if isinstance(name, str) else ''} ({size}) with its nodes"
 
 
 def cost(body: Body, catalog: Catalog) -> Monthly:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from twinpool.schema.differences import trigger_changes
 from twinpool.catalog.cost import UNPRICED, Monthly, add_up, vertex_cost
 from twinpool.catalog.hardware import Catalog
 from twinpool.model.changes import IN_PLACE, REPLACES, Change
@@ -21,7 +22,8 @@ from twinpool.schema.vertex import RAY
 def classify(old: Body, new: Body | None, record: Record, catalog: Catalog) -> list[Change]:
     if new is None:
         return [Change(("enabled",), ("enabled",), True, False, REPLACES, True)]
-    return vertex_changes(old, new, catalog, born_with=record.born_with)
+    changes = vertex_changes(old, new, catalog, born_with=record.born_with)
+    return changes + trigger_changes("generation", old, new, destructive=True)
 
 
 def gcp_caveat(changes: list[Change]) -> str:
@@ -154,8 +156,8 @@ def loss(body: Body) -> str:
     machines = ", ".join(_pool_loss(pool) for pool in printable(pools)) if isinstance(pools, list) else "its pools"
     name = body.get("persistentResourceId")
     return (
-        f"the Vertex AI cluster{f' {name}' if isinstance(name, str) else ''} ({machines}), whose jobs would be "
-        "cancelled and whose machines may not be obtainable again"
+        f"the Vertex AI cluster{f' {name}' if isinstance(name, str) else ''} ({machines}), whose "
+        "machines may not be obtainable again"
     )
 
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from twinpool.schema import vertex
+from twinpool.model.values import Path
+from twinpool.schema.differences import trigger_changes
 from twinpool.catalog.hardware import Catalog, default_catalog
 from twinpool.kinds.persistent_resource import addressed, default_disk
 from twinpool.model.changes import REPLACES, Change
@@ -29,6 +32,30 @@ def target_cluster(job: Any) -> str | None:
 
 def classifier(shape: Shape) -> Callable[[Body, Body | None, Record, Catalog], list[Change]]:
     return lambda old, new, record, catalog: job_changes(shape, old, new or {})
+
+
+def classify_workload(old: Body, new: Body | None, record: Record, catalog: Catalog) -> list[Change]:
+    """For a run that a Cluster submits."""
+    if new is None:
+        return [Change((), (), old.get("displayName"), None, REPLACES, False)]
+    changes = job_changes(vertex.CUSTOM_JOB, old, new)
+    if dig(old, *JOB_CLUSTER) is not None and dig(new, *JOB_CLUSTER) is not None:
+        changes = own_changes(changes, JOB_CLUSTER)
+    return changes + trigger_changes("triggers", old, new, destructive=False)
+
+
+def own_changes(changes: list[Change], cluster_at: Path) -> list[Change]:
+    """When its cluster is replaced, what a run must repeat of the cluster follows. The run itself is the same."""
+    return [each for each in changes if each.path != cluster_at and not _follows_cluster(each.path)]
+
+
+def _follows_cluster(path: Path) -> bool:
+    path = path[1:] if path[0] == "jobSpec" else path
+    if not path:
+        return False
+    if path[0] == "workerPoolSpecs":
+        return path[2:3] in (("machineSpec",), ("diskSpec",))
+    return path[0] in ("encryptionSpec", "project", "location", *vertex.NETWORKING)
 
 
 def job_changes(shape: Shape, old: Body, new: Body) -> list[Change]:

@@ -1,6 +1,6 @@
 """Every kind of resource that twinpool judges. A new one is a row here, and a file beside this one for its logic."""
 
-from twinpool.kinds import batch_pool, machines, persistent_resource, runs
+from twinpool.kinds import batch_account, batch_pool, machines, persistent_resource, runs
 from twinpool.model import pulumi_types
 from twinpool.model.kind import Cloud, Kind
 from twinpool.model.types import Shape
@@ -17,6 +17,7 @@ PERSISTENT_RESOURCE = Kind(
     "persistentResourceId",
     spec.PERSISTENT_RESOURCE_INPUTS,
     outputs.PERSISTENT_RESOURCE,
+    triggers=("generation",),
 )
 BATCH_POOL = Kind(
     pulumi_types.BATCH_POOL,
@@ -32,7 +33,7 @@ BATCH_POOL = Kind(
 
 def _run(type_: str, shape: Shape, collection: str, cluster_at: tuple[str, ...]) -> Kind:
     own = Kind(type_, shape, Cloud.VERTEX, runs.classifier(shape), collection=collection, cluster_at=cluster_at)
-    return own._replace(inputs=spec.run_inputs(shape), outputs=outputs.of_run(shape))
+    return own._replace(inputs=spec.run_inputs(shape), outputs=outputs.of_run(shape), triggers=("triggers",))
 
 
 def _serving(type_: str, *body_at: str) -> Kind:
@@ -45,6 +46,9 @@ def _notebook(type_: str, *body_at: str) -> Kind:
 
 CUSTOM_JOB = _run(pulumi_types.CUSTOM_JOB, vertex.CUSTOM_JOB, "customJobs", runs.JOB_CLUSTER)
 PIPELINE_JOB = _run(pulumi_types.PIPELINE_JOB, vertex.PIPELINE_JOB, "pipelineJobs", runs.PIPELINE_CLUSTER)
+# These two are judged only as parts of a component, so they are no rows.
+WORKLOAD = CUSTOM_JOB._replace(classify=runs.classify_workload)
+BATCH_ACCOUNT = Kind(pulumi_types.BATCH_ACCOUNT, spec.FOUNDATION_BATCH, Cloud.BATCH, batch_account.classify, batch_account.loss)
 _DEDICATED = ("dedicatedResources", "machineSpec")
 _NOTEBOOK = ("customEnvironmentSpec", "machineSpec")
 _ROWS = (

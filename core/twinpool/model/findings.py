@@ -1,6 +1,6 @@
 """What a check reports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 from twinpool.model.values import Path, format_path
@@ -37,6 +37,11 @@ def nearest(word: str, choices: Iterable[str], count: int = 1, cutoff: float = 0
 
     by_form = {choice.lower(): choice for choice in choices}
     return [by_form[form] for form in difflib.get_close_matches(word[:200].lower(), by_form, count, cutoff)]
+
+
+def listed(items: Sequence[str], most: int = 10) -> str:
+    """`a, b, and 3 more`"""
+    return ", ".join([*items[:most], f"and {len(items) - most} more"] if len(items) > most else items)
 
 
 def either(choices: Iterable[object]) -> str:

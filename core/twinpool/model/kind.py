@@ -30,4 +30,5 @@ class Kind(NamedTuple):
     outputs: Shape | None = None
     body_at: tuple[str, ...] = ()  # where the inputs hold the body, if they are not the body themselves
     cluster_at: tuple[str, ...] = ()  # where a run names its cluster
+    triggers: tuple[str, ...] = ()  # inputs that are no part of the body, and whose change replaces it
     caveat: Callable[[list[Change]], str] | None = None  # what else to know before these changes are approved

@@ -2,11 +2,21 @@
 
 from typing import Any
 
-OWNER = "twinpool-owner"  # label: the stack and URN that made it
+OWNER = "twinpool-owner"  # label: the stack and URN that made it. As a Batch pool's metadata: `pool_mark`
 AFTER = "twinpool-after"  # label: the resource that it was made to replace
 SIZE_MARK = "twinpool-size"  # metadata: which size was chosen, and for what hardware
 # Labels that tools and services put on a resource by themselves.
 _MANAGED_LABELS = ("twinpool-", "goog-", "vertex-ai-pipelines-")
+
+
+def pool_mark(owner_id: str, pool: str) -> str:
+    return f"{owner_id}/{pool}"
+
+
+def marked_pool(mark: str | None, owner_id: str) -> str | None:
+    """The pool of that Cluster whose twin bears the mark, if it is that Cluster's."""
+    owner, _, pool = (mark or "").partition("/")
+    return pool if owner == owner_id else None
 
 
 def own_labels(labels: Any) -> Any:

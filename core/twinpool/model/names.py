@@ -27,6 +27,15 @@ def short_id(name: str) -> str:
     return name.rpartition("/")[2]
 
 
+def account_of(pool_id: str) -> str:
+    """The ARM ID of a Batch pool's account."""
+    return pool_id.rsplit("/", 2)[0]
+
+
+def subscription_of(arm_id: str) -> str:
+    return arm_id.removeprefix("/subscriptions/").partition("/")[0] if arm_id.startswith("/subscriptions/") else ""
+
+
 def digest(*parts: Any, length: int = 8) -> str:
     import hashlib  # a check that compares nothing does not pay for it
 

@@ -36,6 +36,10 @@ class ListOf(NamedTuple):
     item: Type
 
 
+class OneOrMany(ListOf):
+    """A list, for which a lone item may stand."""
+
+
 class MapOf(NamedTuple):
     item: Type
 

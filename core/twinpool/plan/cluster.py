@@ -25,6 +25,9 @@ class Plan(NamedTuple):
     plain_findings: list[Finding]  # those that do not depend on a secret
 
 
+NO_PLAN = Plan({}, {}, {}, {}, {"pools": {}, "workloads": {}, "differences": []}, [], [])  # of a cluster that goes
+
+
 class Layout(NamedTuple):
     """Which resources a spec makes. It depends on plain values alone."""
 
@@ -40,6 +43,8 @@ def layout_of(spec: Body) -> Layout:
     def names(key: str) -> list[str]:
         return sorted(spec[key]) if isinstance(spec.get(key), dict) else []
 
+    if spec.get("approveRemove") is not None:
+        return Layout(False, [], [])
     vertex, batch = (flag(cloud, "enabled") is not False for cloud in ("vertex", "batch"))
     return Layout(
         vertex,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from twinpool.model.changes import Change, Effect
+from twinpool.model.changes import REPLACES, Change, Effect
 from twinpool.model.types import Field, ListOf, MapOf, Shape, Type
 from twinpool.model.values import UNKNOWN, Body, Path, Secret, has_unknown, reveal
 
@@ -68,3 +68,14 @@ def stated_by_both(old: Body, new: Body, names: Iterable[str]) -> tuple[Body, Bo
     """A part of the address that only one side states is no change: the other got it from elsewhere."""
     one_sided = {name for name in names if name not in old or name not in new}
     return ({k: v for k, v in old.items() if k not in one_sided}, {k: v for k, v in new.items() if k not in one_sided})
+
+
+def trigger_changes(name: str, old: Body, new: Body, *, destructive: bool) -> list[Change]:
+    """For an input that is sent to no cloud, and whose change replaces."""
+    before, after = old.get(name), new.get(name)
+    if has_unknown(before):
+        return []  # ciphertext is no change
+    if has_unknown(after):
+        return [Change((name,), (name,), before, after, REPLACES, destructive, True)]
+    same = (reveal(before) or None) == (reveal(after) or None)
+    return [] if same else [Change((name,), (name,), before, after, REPLACES, destructive)]

@@ -1,5 +1,6 @@
 """Shapes as JSON Schema, for editors and for the policy pack's config."""
 
+from twinpool.model.types import OneOrMany
 from twinpool.model.types import ANY, Choice, ListOf, MapOf, Scalar, Shape, Type, shapes_under
 from twinpool.model.values import Body
 
@@ -28,6 +29,8 @@ def _object(shape: Shape, inline: bool) -> Body:
 def _type(type_: Type, inline: bool) -> Body:
     if isinstance(type_, Shape):
         return _object(type_, True) if inline else {"allOf": [{"$ref": f"#/definitions/{type_.name}"}]}
+    if isinstance(type_, OneOrMany):
+        return {"anyOf": [_type(type_.item, inline), _type(ListOf(type_.item), inline)]}
     if isinstance(type_, ListOf):
         return {"type": "array", "items": _type(type_.item, inline)}
     if isinstance(type_, MapOf):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from twinpool.model.types import OneOrMany
 from twinpool.model.findings import ERROR, Finding, either, nearest
 from twinpool.model.names import key_form
 from twinpool.model.types import ANY, BOOLEAN, INTEGER, NUMBER, STRING, Choice, ListOf, Scalar, Shape, Type
@@ -78,6 +79,8 @@ class _Reader:
             leaf = self.leaf(type_, value.value if isinstance(value, enum.Enum) else value, path, secret)
             return Secret(leaf) if secret else leaf
         if isinstance(type_, ListOf):
+            if isinstance(type_, OneOrMany) and not isinstance(value, list | tuple):
+                return self.value(type_.item, value, path, secret)
             if not isinstance(value, list | tuple):
                 return self.refuse(path, "a list", value, True)
             blank: Any = {} if isinstance(type_.item, Shape) else None  # keeps a skipped worker pool in position

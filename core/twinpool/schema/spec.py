@@ -1,5 +1,6 @@
 """twinpool's own types: the cluster spec, the foundation, and the provider's resources."""
 
+from twinpool.model.types import OneOrMany
 from twinpool.model.types import ANY, BOOLEAN, INTEGER, STRING, STRINGS, Field, ListOf, MapOf, Shape, Type
 from twinpool.schema import vertex
 from twinpool.schema.batch import BATCH_POOL
@@ -27,8 +28,9 @@ def _enabled(doc: str) -> Field:
     return Field(BOOLEAN, doc, default=True, plain=True)
 
 
-APPROVE_REPLACE = Field(STRING, "The token that a refused replacement printed. It approves that one change.")
-CANCEL_JOBS = Field(BOOLEAN, "Allows deleting the cluster while jobs run on it, which cancels them.")
+APPROVE_REPLACE = Field(OneOrMany(STRING), "The token that a refused replacement printed. It approves that one change.")
+_GENERATION = Field(STRING, "Any text, such as a month. A change of it replaces the Vertex AI cluster.")
+CANCEL_JOBS = Field(BOOLEAN, "Allows deleting the Vertex AI cluster while work is under way on it, which cancels that.")
 WAIT = Field(BOOLEAN, "Waits for the run to end, and fails unless it succeeds.")
 _WAIVERS = Field(ListOf(CLUSTER_WAIVER), "Accepted findings.")
 _TRIGGERS = Field(STRINGS, "Any change of these values submits it again.")
@@ -97,19 +99,15 @@ CLUSTER = Shape(
     vertex=Field(CLUSTER_VERTEX, "Project, location and any other field of the persistent resource.", plain=True),
     batch=Field(CLUSTER_BATCH, "The Batch account, and settings for all pools.", plain=True),
     approveReplace=APPROVE_REPLACE,
+    approveRemove=Field(STRING, "The token that deletes all its capacity. The rest may then be left out.", plain=True),
+    previousNames=Field(STRINGS, "Names that it had before, so that a new name changes nothing.", plain=True),
+    generation=_GENERATION,
+    cancelJobsOnDelete=Field(BOOLEAN, "Allows a deletion or an edit to cancel work, on both clouds."),
     protect=Field(BOOLEAN, "Refuses to delete or replace the cluster.", plain=True),
     waivers=_WAIVERS,
     **LIMITS,
 )
-
-GUARD = Shape(
-    "Guard",
-    "A Cluster's own child, with nothing behind it in a cloud. Its ID follows the cluster through renames, and its "
-    "inputs show the spec to the policy pack without making each edit of a token a change.",
-    spec=Field(ANY, "The cluster's spec."),
-    ignoreChanges=Field(STRINGS, "The paths that the cluster's children ignore."),
-    names=Field(STRINGS, "Every name that the cluster has had. The provider keeps it."),
-)
+REMOVED_CLUSTER = Shape(CLUSTER.name, CLUSTER.doc, **_override_fields(CLUSTER.fields) | {"pools": Field(ANY, "Ignored."), "workloads": Field(ANY, "Ignored.")})
 
 FOUNDATION_VERTEX = Shape(
     "FoundationVertex",
@@ -135,6 +133,7 @@ FOUNDATION = Shape(
     vertex=Field(FOUNDATION_VERTEX, "The Google side.", plain=True),
     batch=Field(FOUNDATION_BATCH, "The Azure side.", plain=True),
     labels=Field(MapOf(STRING), "Labels of the bucket, and tags of the Azure resources."),
+    approveReplace=APPROVE_REPLACE,
 )
 
 
@@ -146,13 +145,15 @@ def _resource(message: Shape, **local: Field) -> Shape:
 PERSISTENT_RESOURCE_INPUTS = _resource(
     vertex.PERSISTENT_RESOURCE,
     approveReplace=APPROVE_REPLACE,
+    generation=_GENERATION,
     cancelJobsOnDelete=CANCEL_JOBS,
     ownerId=Field(STRING, "Set by a Cluster: its random ID, which goes into the owner label."),
 )
 
 
 def run_inputs(message: Shape) -> Shape:
-    return _resource(message, waitForCompletion=WAIT, triggers=_TRIGGERS)
+    cancel = Field(BOOLEAN, "Allows an edit or a removal to cancel the run while it is under way.")
+    return _resource(message, waitForCompletion=WAIT, triggers=_TRIGGERS, cancelJobsOnDelete=cancel)
 
 
 PROVIDER = Shape(

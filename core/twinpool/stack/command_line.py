@@ -70,6 +70,11 @@ class CommandLine:
         return self.operation not in ("destroy", "refresh")
 
     @property
+    def is_partial(self) -> bool:
+        """Whether the engine leaves some resources alone."""
+        return bool(self.values("target") or self.values("target-replace") or self.values("exclude")) or self.is_set("exclude-protected")
+
+    @property
     def forced(self) -> list[str]:
         """The URNs and patterns that the user told the engine to replace."""
         return self.values("replace") + self.values("target-replace")

@@ -29,6 +29,7 @@ _REMEDY = (
 
 
 class Engine(NamedTuple):
+    pid: int
     executable: str
     command_line: CommandLine
     environment: dict[str, str]  # its own: it gives a pack other values of PULUMI_STACK and more
@@ -54,7 +55,7 @@ class Engine(NamedTuple):
         command_line = CommandLine(process.cmdline()[1:], environment)
         caller = process.parent() if command_line.value("exec-kind") == "auto.inline" else None
         caller_folder = Path(caller.cwd()) if caller else None
-        return cls(process.exe(), command_line, environment, Path(process.cwd()), caller_folder)
+        return cls(process.pid, process.exe(), command_line, environment, Path(process.cwd()), caller_folder)
 
     def settings_file(self) -> Path | None:
         """The config that the engine gave twinpool's pack, or else the project's own."""

@@ -6,6 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from twinpool.guard.rollout import Surroundings
+from twinpool.guard.tokens import as_tokens
+from twinpool.guard.wording import removal_findings
+from twinpool.kinds import table
+from twinpool.model.kind import Kind
+from twinpool.model.changes import IN_PLACE
+from twinpool.model.names import key_form
+from twinpool.model.values import reveal
+from twinpool.plan.cluster import NO_PLAN
+from twinpool.schema.reading import Reading
+from twinpool.schema.spec import REMOVED_CLUSTER
 from twinpool.guard.comparison import Target
 from twinpool.guard.rollout import VERTEX, Rollout, roll_out, size_marks, twin
 from twinpool.guard.verdict import Approval, Evidence, judge
@@ -25,7 +36,7 @@ from twinpool_policies.reviews.common import Options, Review, demote_retirements
 from twinpool_policies.reviews.limits import limit_findings
 from twinpool_policies.runner import redact, run_rules
 
-_NOTHING, _FULL = DeployedCluster(), Evidence()
+_NOTHING, _PLAIN, _FULL = DeployedCluster(), Surroundings(), Evidence()
 
 
 class ClusterReview(NamedTuple):
@@ -40,12 +51,17 @@ def review_cluster(
     given: Any,
     options: Options,
     deployed: DeployedCluster = _NOTHING,
-    ignored: Sequence[str] = (),
+    around: Surroundings = _PLAIN,
     urn: str = "",
     evidence: Evidence = _FULL,
 ) -> ClusterReview:
-    reading = read(CLUSTER, given)
+    evidence = evidence._replace(from_file=options.from_file)
+    reading = read_cluster(given)
     spec, findings = reading.body, reading_findings(reading, options)
+    if "approveRemove" in spec:
+        findings = settle(findings, {name, urn}, spec.get("waivers"), options)
+        removal = review_removal(name, spec, options, deployed, around, evidence)
+        return removal._replace(review=removal.review._replace(findings=findings + removal.review.findings))
     if not is_plannable(spec):
         if not any(finding.severity == ERROR for finding in findings):
             message = "The cluster has no pools, or they are unknown or encrypted as a whole."
@@ -61,26 +77,68 @@ def review_cluster(
         findings += _moved(merged.findings, partial(batch_origin, pool), spec)
     jobs = {workload: normalize(vertex.CUSTOM_JOB, body) for workload, body in plan.jobs.items()}
     plan = plan._replace(vertex=normalize(vertex.PERSISTENT_RESOURCE, plan.vertex), pools=pools, jobs=jobs)
-    rollout = roll_out(name, spec, plan, layout, deployed, catalog, (options.project, options.stack or ""), ignored)
+    rollout = roll_out(name, spec, plan, layout, deployed, catalog, (options.project, options.stack or ""), around)
 
     findings += _rule_findings(spec, plan, layout, rollout, deployed, options)
     findings += _completeness(spec, layout, rollout, deployed, options)
+    findings += _shrinking(spec, rollout)
     findings += limit_findings(spec, plan.report, options.settings)
     findings = settle(findings, {name, urn}, spec.get("waivers"), options)
     # A faulty spec cannot be deployed, so the token for it would be of no use.
     faulty = is_faulty(findings)
-    evidence = evidence._replace(from_file=options.from_file, moot=evidence.moot or faulty)
-    approval = Approval(options.stack, name, [spec.get("approveReplace")])
+    evidence = evidence._replace(moot=evidence.moot or faulty)
+    approval = _approval(name, spec, "approveReplace", options, around)
     verdict = judge(list(rollout.comparisons.values()), approval, evidence)
     if not faulty:
         findings += cluster_findings(verdict, spec, partial(origin_of, spec))
     return ClusterReview(Review(findings, verdict), spec, plan, rollout)
 
 
+def read_cluster(given: Any) -> Reading:
+    keys = [key_form(str(key)) for key, value in given.items() if value is not None] if type(given) is dict else []
+    return read(REMOVED_CLUSTER if "approveremove" in keys else CLUSTER, given)
+
+
+def review_removal(
+    name: str, spec: Body, options: Options, deployed: DeployedCluster, around: Surroundings = _PLAIN, evidence: Evidence = _FULL
+) -> ClusterReview:
+    """For a cluster that has `approveRemove`. One whose entry has vanished has an empty spec."""
+    deployed = _NOTHING if deployed.retained else deployed
+    rollout = roll_out(name, spec, NO_PLAN, Layout(False, [], []), deployed, options.settings.catalog, (), around)
+    approval = _approval(name, spec, "approveRemove", options, around)._replace(removal=True)
+    verdict = judge(list(rollout.comparisons.values()), approval, evidence)
+    findings = [] if evidence.moot else list(removal_findings(verdict))
+    return ClusterReview(Review(findings, verdict), spec, NO_PLAN, rollout)
+
+
+def _approval(name: str, spec: Body, key: str, options: Options, around: Surroundings) -> Approval:
+    cancels: list[Kind] = []
+    if reveal(spec.get("cancelJobsOnDelete")) is True:
+        cancels = [table.PERSISTENT_RESOURCE, table.BATCH_POOL, table.WORKLOAD]
+    elif reveal(dig(spec, "vertex", "cancelJobsOnDelete")) is True:
+        # The cluster's own runs are cancelled with it, but an edit of one takes the wider setting.
+        cancels = [table.PERSISTENT_RESOURCE] if layout_of(spec).vertex else [table.PERSISTENT_RESOURCE, table.WORKLOAD]
+    tokens = as_tokens(spec.get(key))
+    return Approval(options.stack, name, tokens, cancels=cancels, ignores_protection=around.ignores_protection)
+
+
+def _shrinking(spec: Body, rollout: Rollout) -> Iterator[Finding]:
+    for change in rollout.changes(VERTEX) or ():
+        old, new = reveal([change.old, change.new])
+        if change.effect is IN_PLACE and isinstance(old, int) and isinstance(new, int) and new < old:
+            message = f"Ray goes from {old} to {new} machines here, and the work on those that go ends with them."
+            fix = "It is refused while more than that are in use, unless cancelJobsOnDelete is set."
+            yield Finding("ray-shrink", WARNING, vertex_origin(change.path, spec), message, fix)
+
+
 def origin_of(spec: Body, target: Target, path: Path) -> Path:
     """The place in the spec behind a change of one target."""
+    if "approveRemove" in spec or not spec:
+        return ("approveRemove",) if spec else ()
+    if target.kind is table.WORKLOAD:
+        return job_origin(target.key, path, spec) if path and path != ("triggers",) else ("workloads", target.key)
     if target == VERTEX:
-        return vertex_origin(path, spec)
+        return path if path == ("generation",) else vertex_origin(path, spec)
     return batch_origin(target.key, path, spec) if target.key in spec["pools"] else ("pools",)
 
 

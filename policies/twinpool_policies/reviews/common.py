@@ -42,7 +42,7 @@ class Review(NamedTuple):
 
     @property
     def token(self) -> str | None:
-        return self.verdict.token
+        return self.verdict.decision.token
 
 
 def reading_findings(reading: Reading, options: Options) -> list[Finding]:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from twinpool.guard.tokens import as_tokens
+from twinpool.guard.verdict import Verdict
+from twinpool.model.findings import Finding
 from twinpool.guard import wording
 from twinpool.guard.comparison import Target, compare
 from twinpool.guard.verdict import Approval, Evidence, judge
@@ -28,6 +31,7 @@ class Subject(NamedTuple):
     replaces_itself: bool = False  # the program asks for delete-before-replace
     doubt: str | None = None  # why `deployed` may never have been
     child: bool = False  # its Cluster applies the rules, with waivers and names that it does not carry
+    guarded: bool = True  # false where a later call judges the change, on better evidence
     let_through: bool = False  # by its Cluster, under a token and waivers that are not at hand
 
 
@@ -36,26 +40,37 @@ def review_resource(subject: Subject, options: Options) -> tuple[Review, Body]:
     kind, record = subject.kind, subject.deployed
     reading = read(kind.inputs or kind.shape, subject.given, unknown_keys=subject.unknown_keys)
     inputs, findings = reading.body, reading_findings(reading, options)
-    body = pick(inputs, kind.shape.fields)
-    comparisons = [compare(Target(kind), record, lambda _: body, options.settings.catalog)] if record else []
+    verdict = judge_resource(subject, inputs, options)
     if not subject.child:
         cluster, before = (
             None if each is None else Node(each) for each in (subject.cluster, record and record.current)
         )
+        body = pick(inputs, kind.shape.fields)
         found = run_rules(kind.shape, body, options.context._replace(cluster=cluster, before=before))
-        findings += demote_retirements(found, comparisons[0].changes if record else None)
-
-    tokens = [inputs.get("approveReplace"), *options.settings.tokens]
-    approval = Approval(options.stack, subject.name, tokens, subject.replaces_itself)
-    verdict = judge(comparisons, approval, Evidence(options.from_file, subject.doubt, moot=subject.let_through))
-    findings += wording.resource_findings(verdict, _remedy(subject))
+        findings += demote_retirements(found, verdict.rulings[0].comparison.changes if record else None)
+    if subject.guarded:
+        findings += guard_findings(subject, verdict)
     findings = settle(findings, {subject.name, subject.urn}, inputs.get("waivers"), options)
     if subject.let_through:
         findings = [finding._replace(severity=WARNING) for finding in findings]
     return Review(findings, verdict), inputs
 
 
+def judge_resource(subject: Subject, inputs: Body, options: Options) -> Verdict:
+    """`inputs` were read against their shape."""
+    kind, record = subject.kind, subject.deployed
+    body = pick(inputs, [*kind.shape.fields, *kind.triggers])
+    comparisons = [compare(Target(kind), record, lambda _: body, options.settings.catalog)] if record else []
+    tokens = as_tokens(inputs.get("approveReplace"))
+    approval = Approval(options.stack, subject.name, tokens, options.settings.tokens, subject.replaces_itself)
+    return judge(comparisons, approval, Evidence(options.from_file, subject.doubt, moot=subject.let_through))
+
+
+def guard_findings(subject: Subject, verdict: Verdict) -> list[Finding]:
+    return list(wording.resource_findings(verdict, _remedy(subject)))
+
+
 def _remedy(subject: Subject) -> wording.Remedy:
     if subject.child:
-        return wording.ON_CHILD
+        return wording.ON_CLUSTER
     return wording.ON_RESOURCE if subject.kind.inputs else wording.IN_SETTINGS

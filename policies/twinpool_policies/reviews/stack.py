@@ -4,6 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from collections.abc import Iterator
+from twinpool.guard.rollout import Surroundings
+from twinpool.stack.command_line import CommandLine
+from twinpool.model.values import dig
+from twinpool.model.findings import Finding
+from twinpool_policies.reviews.cluster import review_removal
 from twinpool.guard.verdict import Evidence
 from twinpool.kinds.runs import target_cluster
 from twinpool.kinds.table import KINDS
@@ -26,7 +32,10 @@ def is_judged(type_: str) -> bool:
 
 
 class StackReview:
-    def __init__(self, deployment: Deployment, options: Options) -> None:
+    def __init__(self, deployment: Deployment, options: Options, command_line: CommandLine | None = None) -> None:
+        self._partial = command_line is not None and command_line.is_partial
+        self._ignores_protection = command_line is not None and command_line.is_set("ignore-protect")
+        self._declared: set[str] = set()  # the IDs of the deployed Guards that the program still has
         self.deployment = deployment
         self.options = options
         self._clusters: dict[str, Body] = {}  # by cloud ID, for the jobs that come later
@@ -71,17 +80,27 @@ class StackReview:
         name, entry = Urn(urn).name, self.deployment.live(urn, *aliases)
         deployed = self.deployment.cluster(entry["parent"], entry.get("id")) if entry else DeployedCluster()
         cluster_urn = urn.replace(f"${pulumi_types.GUARD}::", "::", 1)
+        self._declared.add(dig(entry, "id"))
         # Under --target the engine shows the spec of an earlier run. The component judges the present one.
-        stale = entry is not None and conceal(wire.decode(entry.get("inputs"))) == conceal(inputs)
-        result = review_cluster(
-            name,
-            inputs.get("spec"),
-            self.options,
-            deployed,
+        unchanged = entry is not None and conceal(wire.decode(dig(entry, "inputs", "spec"))) == conceal(inputs.get("spec"))
+        around = Surroundings(
             inputs.get("ignoreChanges", ()),
-            cluster_urn,
-            Evidence(moot=stale),
+            inputs.get("subscription"),
+            inputs.get("movedAccounts", ()),
+            ignores_protection=self._ignores_protection,
         )
+        evidence = Evidence(moot=unchanged and (self._partial or self.options.from_file))
+        result = review_cluster(name, inputs.get("spec"), self.options, deployed, around, cluster_urn, evidence)
         if result.plan:
             self._planned |= {name, *(f"{name}-{part}" for part in (*result.plan.pools, *result.plan.jobs))}
         return result.review
+
+    def vanished(self) -> Iterator[Finding]:
+        """For each deployed cluster that has not been reviewed, once all resources have."""
+        if self._partial:
+            return
+        around = Surroundings(ignores_protection=self._ignores_protection)
+        for guard in self.deployment.guards:
+            if guard["id"] not in self._declared:
+                deployed = self.deployment.cluster(guard["parent"])
+                yield from review_removal(Urn(guard["urn"]).name, {}, self.options, deployed, around).review.findings

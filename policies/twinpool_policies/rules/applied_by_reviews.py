@@ -63,8 +63,10 @@ declare(
 )
 declare(
     "cluster-removed",
-    "Reports the capacity that a removal destroys. A protected cluster stays.",
+    "A deployed cluster is removed only with its `approveRemove` token, and not while it is protected.",
     source=_OWN,
     fixed=True,
 )
+declare("work-under-way", "Nothing is deleted or cancelled while work is under way on it.", source=_OWN, fixed=True)
+declare("ray-shrink", "Says that a smaller Ray cluster ends the work on the machines that go.", source=_OWN, severity=WARNING)
 declare("deployed-state", "The deployed state can be read, and a preview ran to its end.", source=_OWN, fixed=True)
