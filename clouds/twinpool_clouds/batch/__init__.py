@@ -1,0 +1,1 @@
+"""Azure Batch, through Microsoft's SDKs. Each is imported when it is first needed."""

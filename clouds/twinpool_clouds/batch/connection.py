@@ -1,0 +1,121 @@
+"""The SDKs' clients, made on first use, and the one place where their exceptions become failures."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+from twinpool import __version__
+from twinpool.model.values import MASK, Body
+from twinpool_clouds.batch.credentials import Identity, azure_identity
+from twinpool_clouds.batch.environments import local_endpoint
+from twinpool_clouds.batch.errors import ServiceError
+from twinpool_clouds.batch.settings import SECRET_SETTINGS, effective_settings
+from twinpool_clouds.errors import Failure, Unreachable
+from twinpool_clouds.waiting import Wait, first_poll_seconds
+
+if TYPE_CHECKING:
+    from azure.batch import BatchClient
+    from azure.mgmt.batch import BatchManagementClient
+
+RETRIES = 7
+_CONNECT_SECONDS, _READ_SECONDS = 10, 120
+# The clients are shared, since each holds its token, but a pause between retries belongs to the caller.
+_WAIT: ContextVar[Wait] = ContextVar("wait")
+
+
+class Connection:
+    def __init__(self, config: Body) -> None:
+        self._config, self._local = config, local_endpoint()
+        self._lock = threading.Lock()
+        self._identity: Identity | None = None
+        self._arm: dict[str, BatchManagementClient] = {}
+        self._data: dict[str, BatchClient] = {}
+
+    def arm(self, subscription: str) -> BatchManagementClient:
+        with self._lock:
+            if subscription not in self._arm:
+                from azure.mgmt.batch import BatchManagementClient
+
+                url = self._local or self._signed_in().environment.arm
+                self._arm[subscription] = BatchManagementClient(
+                    subscription_id=subscription, base_url=url, **self._options(url)
+                )
+            return self._arm[subscription]
+
+    def data(self, host: str) -> BatchClient:
+        with self._lock:
+            if host not in self._data:
+                from azure.batch import BatchClient
+
+                url = f"{self._local}/batch/{host}" if self._local else f"https://{host}"
+                audience = self._local or self._signed_in().environment.batch_audience
+                self._data[host] = BatchClient(url, **self._options(audience))
+            return self._data[host]
+
+    @contextmanager
+    def calling(self, wait: Wait, doing: str) -> Iterator[None]:
+        """Every use of an SDK's client goes inside this."""
+        from azure.core.exceptions import AzureError
+
+        token = _WAIT.set(wait)
+        try:
+            yield
+        except (AzureError, OSError, ValueError) as error:
+            raise self._failure(error, doing) from None
+        finally:
+            _WAIT.reset(token)
+
+    def _failure(self, error: Exception, doing: str) -> Failure:
+        from azure.core.exceptions import ClientAuthenticationError
+
+        response = getattr(error, "response", None)
+        # A credential raises the same class as a 401 does, with no reply or with that of Entra ID.
+        if isinstance(error, ClientAuthenticationError) and not _is_from_batch(response):
+            said = " ".join(str(error.message).partition("Traceback")[0].split())
+            settings = effective_settings(self._config)
+            for secret in filter(None, map(settings.get, SECRET_SETTINGS)):
+                said = said.replace(secret, MASK)
+            fix = "Run `az login`, or give azure-native's credential settings."
+            return Failure(f"Credentials: Azure gave no access token for {doing}: {said}\n{fix}")
+        if response is None or response.status_code < 300:
+            return Unreachable(f"Azure gave no usable answer while {doing} ({type(error).__name__}).")
+        try:
+            reply = response.json()
+        except ValueError:
+            reply = None
+        return ServiceError(doing, response.status_code, reply, response.reason)
+
+    def _signed_in(self) -> Identity:
+        self._identity = self._identity or azure_identity(self._config)
+        return self._identity
+
+    def _options(self, audience: str) -> dict[str, Any]:
+        from azure.core.pipeline.policies import SansIOHTTPPolicy
+        from azure.core.pipeline.transport import RequestsTransport
+
+        class Transport(RequestsTransport):
+            def sleep(self, duration: float) -> None:
+                _WAIT.get().sleep(duration)
+
+        transport = Transport(
+            use_env_settings=not self._local, connection_timeout=_CONNECT_SECONDS, read_timeout=_READ_SECONDS
+        )
+        transport.open()  # here, because two threads must not both make its session
+        options: dict[str, Any] = {
+            "transport": transport,
+            "user_agent": f"pulumi-twinpool/{__version__}",
+            "permit_redirects": False,
+            "retry_backoff_factor": first_poll_seconds() / 4,
+            **dict.fromkeys(("retry_total", "retry_connect", "retry_read", "retry_status"), RETRIES),
+        }
+        if self._local:  # the SDKs insist on a credential, but only the policy that is replaced here would use it
+            return options | {"credential": object(), "authentication_policy": SansIOHTTPPolicy()}
+        return options | {"credential": self._signed_in().credential, "credential_scopes": [f"{audience}/.default"]}
+
+
+def _is_from_batch(response: Any) -> bool:
+    return response is not None and response.status_code == 401 and "api-version=" in response.request.url

@@ -1,0 +1,84 @@
+"""The calls on one account's jobs, tasks and nodes. Replies are in wire form."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+from urllib.parse import quote
+
+from twinpool.model.values import Body, dig
+from twinpool_clouds.batch.connection import Connection
+from twinpool_clouds.batch.errors import ServiceError
+from twinpool_clouds.waiting import Wait
+
+API_VERSION = "2026-10-01"
+ENDING = ("terminating", "deleting")
+_UNFINISHED = "state ne 'completed'"
+_JOB_FIELDS = ["id", "eTag", "state", "poolInfo", "executionInfo", "metadata"]
+_NODE_FIELDS = ["id", "state", "schedulingState", "runningTasksCount", "errors", "startTaskInfo"]
+
+
+def names_pool(job: Body, pool_name: str) -> bool:
+    named = dig(job, "poolInfo", "poolId") or dig(job, "executionInfo", "poolId") or ""
+    return named.lower() == pool_name.lower()
+
+
+class DataPlane:
+    def __init__(self, connection: Connection, wait: Wait, host: str) -> None:
+        self._connection, self._wait, self._host = connection, wait, host
+        with connection.calling(wait, f"connecting to {host}"):
+            self._sdk = connection.data(host)
+
+    def jobs(self) -> list[Body]:
+        """Those that are not completed. The service's filter on pools is not promised to ignore case."""
+        return self._list(
+            f"listing the jobs at {self._host}", lambda: self._sdk.list_jobs(filter=_UNFINISHED, select=_JOB_FIELDS)
+        )
+
+    def tasks(self, job: Body) -> tuple[int, int]:
+        """How many run and how many wait, from the list: the service's counts lag."""
+        tasks = self._list(
+            f"listing the tasks of job {job['id']}",
+            lambda: self._sdk.list_tasks(job["id"], filter=_UNFINISHED, select=["id", "state"]),
+            none_if="JobNotFound",
+        )
+        waiting = Counter(task.get("state") for task in tasks)["active"]
+        return len(tasks) - waiting, 0 if job["state"] in ENDING else waiting  # those of an ending job never start
+
+    def nodes(self, pool_name: str) -> list[Body]:
+        return self._list(
+            f"listing the nodes of pool {pool_name}",
+            lambda: self._sdk.list_nodes(pool_name, select=_NODE_FIELDS),
+            none_if="PoolNotFound",
+        )
+
+    def patch(self, job: Body, changes: Body) -> None:
+        """Refused with 412 if someone has changed the job since it was read."""
+        self._send("PATCH", job, "", changes, {"If-Match": job["eTag"]} if job.get("eTag") else {})
+
+    def act(self, job: Body, action: str, body: Body | None = None) -> None:
+        """The SDK's own methods for these start a thread that polls with no end."""
+        self._send("POST", job, f"/{action}", body, {})
+
+    def _send(self, method: str, job: Body, suffix: str, body: Body | None, headers: dict[str, str]) -> None:
+        from azure.core.rest import HttpRequest
+
+        request = HttpRequest(
+            method,
+            f"/jobs/{quote(job['id'], safe='')}{suffix}",
+            params={"api-version": API_VERSION},
+            headers=headers | {"Content-Type": "application/json; odata=minimalmetadata"},
+            json=body,
+        )
+        with self._connection.calling(self._wait, f"changing job {job['id']}"):
+            self._sdk.send_request(request).raise_for_status()
+
+    def _list(self, doing: str, items: Callable[[], Iterable[Any]], none_if: str | None = None) -> list[Body]:
+        try:
+            with self._connection.calling(self._wait, doing):
+                return [item.as_dict() for item in items()]
+        except ServiceError as error:
+            if error.absent and error.code == none_if:
+                return []
+            raise
