@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from twinpool.kinds.runs import target_cluster
 from twinpool.model.names import short_id
 from twinpool.model.values import Body, dig
 from twinpool_clouds.errors import Failure
 from twinpool_clouds.vertex.errors import ServiceError
+from twinpool_clouds.vertex.work import ENDED as ENDED
+from twinpool_clouds.vertex.work import run_state as run_state
+from twinpool_clouds.vertex.work import work_on
 from twinpool_clouds.waiting import Wait
 
 if TYPE_CHECKING:
@@ -18,17 +20,10 @@ RUNNING, ERROR, STOPPING = "RUNNING", "ERROR", "STOPPING"
 _BUSY = ("PROVISIONING", "REBOOTING", "UPDATING")
 _FIRST_READS = 5  # a new cluster may not be readable at once
 _NAMED_JOBS = 10
-# Collection -> the prefix of its states
-RUN_STATES = {"customJobs": "JOB_STATE_", "pipelineJobs": "PIPELINE_STATE_"}
-ENDED = ("SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED", "PARTIALLY_SUCCEEDED")
 
 
 class Broken(Failure):
     """The cluster will never run as it was asked to."""
-
-
-def run_state(run: Body) -> str:
-    return str(run.get("state", "")).partition("_STATE_")[2]
 
 
 def wait_until_running(api: Api, wait: Wait, path: str, operation: Body | None, doing: str) -> Body:
@@ -50,14 +45,8 @@ def wait_until_running(api: Api, wait: Wait, path: str, operation: Body | None, 
 
 
 def jobs_on(api: Api, wait: Wait, path: str, *, ever: bool = False) -> list[str]:
-    """The jobs and pipeline runs that are under way on a cluster, or that ever used it."""
-    parent, found = path.rsplit("/", 2)[0], []
-    for collection, prefix in RUN_STATES.items():
-        query = {} if ever else {"filter": " AND ".join(f'state!="{prefix}{state}"' for state in ENDED[:3])}
-        for run in api.list(wait, f"{parent}/{collection}", query):
-            if target_cluster(run) == short_id(path) and (ever or run_state(run) not in (*ENDED, "CANCELLING")):
-                found.append(f"{run.get('displayName', '')} ({collection}/{short_id(run['name'])})")
-    return found
+    """The work that is under way on a cluster, or that ever used it."""
+    return work_on(api, wait, path, api.get(wait, path) or {}, ever=ever)
 
 
 def refuse_if_busy(api: Api, wait: Wait, path: str) -> None:
