@@ -1,127 +1,80 @@
-"""What a stack's clusters were before: by its older config, by an export, or by a saved description."""
+"""A stack's config against its baseline: which clusters stay or go, and how far the files can tell their changes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Mapping
 
-from twinpool.catalog.cost import UNPRICED, Monthly, cluster_cost
-from twinpool.guard.rollout import as_deployed, size_marks
-from twinpool.model import pulumi_types
-from twinpool.model.deployed import DeployedCluster, Record
-from twinpool.model.errors import InputError
-from twinpool.model.findings import either
-from twinpool.model.values import Body, dig
-from twinpool.plan.cluster import is_plannable, layout_of, plan_cluster
+from twinpool.catalog.cost import UNPRICED, cluster_cost
+from twinpool.guard.rollout import as_deployed
+from twinpool.guard.verdict import Evidence
+from twinpool.model.deployed import DeployedCluster
+from twinpool.model.findings import WARNING, Finding
+from twinpool.model.values import Body, has_unknown, pick
+from twinpool.plan.cluster import layout_of
+from twinpool.schema.batch import BATCH_NEEDS_EMPTY
 from twinpool.schema.reading import normalize
 from twinpool.schema.spec import CLUSTER
-from twinpool.schema.vertex import PERSISTENT_RESOURCE
-from twinpool.stack import wire
-from twinpool.stack.state import Deployment, relevant
-from twinpool.stack.urns import Urn
+from twinpool_cli.checking import ciphertext
 from twinpool_cli.checking.program import as_the_program_has_it, foundation_values
-from twinpool_cli.readers.request import Request, first_text
+from twinpool_cli.readers.item import GONE, NEVER_DEPLOYED, Baseline, Item
 from twinpool_cli.readers.stack_config import StackConfig
-from twinpool_policies.reviews.cluster import ClusterReview, review_cluster
+from twinpool_policies.reviews.cluster import review_cluster
 from twinpool_policies.reviews.common import Options, is_faulty
 
-if TYPE_CHECKING:
-    from twinpool_cli.readers.state import SavedStack
+_UNVERIFIED = "The files do not determine the token, so `pulumi preview` judges the one that is set."
+_ENCRYPTED_ANEW = "This secret was encrypted anew. If its value differs, the change would destroy capacity."
 
 
-class Baseline(NamedTuple):
-    deployed: DeployedCluster
-    cost: Monthly | None  # None if only a part of the cluster is described
-    protected: bool = False
-    config: StackConfig | None = None  # this and the next two, if it comes from older config
-    given: Any = None
-    result: ClusterReview | None = None
-    exported: bool = False
-    on_foundation: bool = False
-    ignored: Sequence[str] = ()
-    urn: str = ""
-
-    @property
-    def faulty(self) -> bool:
-        return self.result is not None and is_faulty(self.result.review.findings, deployed=True)
-
-    def assumed(self, name: str) -> list[Any]:
-        return foundation_values(self.config, name) if self.config else []
+def cluster_items(config: StackConfig, baselines: Mapping[str, Baseline]) -> Iterator[Item]:
+    for name in config.clusters.value:
+        yield _item(config, name, baselines.get(name))
+    for name, old in baselines.items():
+        if name not in config.clusters.value:
+            yield Item(None, name, GONE, (*config.clusters.at, name), old=old)
 
 
-def clusters_before(
-    old: list[Request] | StackConfig | SavedStack | None, stack: StackConfig, options: Options
-) -> dict[str, Baseline]:
-    if old is None:
-        return {}
-    return _from_descriptions(old, stack) if isinstance(old, list) else _clusters_in(old, options)
-
-
-def persistent_resources(contents: StackConfig | SavedStack, options: Options) -> dict[str, Body]:
-    """Those of a stack's clusters, by their ID or, where that is not known, by the cluster's name."""
-    records = {name: each.deployed.vertex for name, each in _clusters_in(contents, options).items()}
-    return {
-        first_text(record.current.get("persistentResourceId"), name): record.current
-        for name, record in records.items()
-        if record
-    }
-
-
-def _clusters_in(contents: StackConfig | SavedStack, options: Options) -> dict[str, Baseline]:
-    if isinstance(contents, StackConfig):
-        return {name: _configured(contents, name, options) for name in contents.clusters.value}
-    return _from_export(contents, options)
-
-
-def _configured(stack: StackConfig, name: str, options: Options) -> Baseline:
-    given = as_the_program_has_it(stack, name)
-    result = review_cluster(name, given, options)
-    protected = result.spec.get("protect") is True
-    if result.plan is None:
-        return Baseline(DeployedCluster(), UNPRICED, protected, stack, given, result)
-    vertex, pools, jobs, _ = as_deployed(result.plan, layout_of(result.spec))
-    pools = {pool: record._replace(protected=protected) for pool, record in pools.items()}
-    deployed = DeployedCluster(vertex and vertex._replace(protected=protected), pools, jobs)
-    cost = cluster_cost(result.plan.report, options.settings.catalog)
-    return Baseline(deployed, cost, protected, stack, given, result)
-
-
-def _from_export(state: SavedStack, options: Options) -> dict[str, Baseline]:
-    deployment, found = Deployment(relevant(state.entries)), {}
-    for guard in (each.entry for each in state.resources if each.entry["type"] == pulumi_types.GUARD):
-        urn, inputs = guard["parent"], wire.decode(guard.get("inputs", {}))
-        deployed = deployment.cluster(urn)
-        found[Urn(urn).name] = Baseline(
-            deployed,
-            _spec_cost(normalize(CLUSTER, inputs.get("spec")), deployed, options),
-            any(record and record.protected for record in (deployed.vertex, *deployed.pools.values())),
-            exported=True,
-            on_foundation=state.has_foundation,
-            ignored=inputs.get("ignoreChanges", ()),
-            urn=urn,
-        )
-    return found
-
-
-def _spec_cost(spec: Body, deployed: DeployedCluster, options: Options) -> Monthly:
-    catalog = options.settings.catalog
-    if not is_plannable(spec):
-        return UNPRICED
-    return cluster_cost(plan_cluster(spec, catalog, size_marks(deployed)).report, catalog)
-
-
-def _from_descriptions(requests: Sequence[Request], stack: StackConfig) -> dict[str, Baseline]:
-    """Pairs each cluster with the description that it names, or the only one with the only one."""
-    described = {each.name: each for each in requests if each.shape is PERSISTENT_RESOURCE}
+def configured_baselines(config: StackConfig, options: Options) -> dict[str, Baseline]:
+    """What an older version of the config would have deployed."""
     found = {}
-    for name, given in stack.clusters.value.items():
-        vertex = normalize(CLUSTER, given).get("vertex")
-        stated = first_text(dig(vertex, "importId"), dig(vertex, "persistentResourceId"), name).rpartition("/")[2]
-        only = len(described) == len(stack.clusters.value) == 1
-        if request := next(iter(described.values())) if only else described.get(stated):
-            record = Record.of(normalize(PERSISTENT_RESOURCE, request.given))
-            found[name] = Baseline(DeployedCluster(record), None)
-    if not found:
-        names = either(stack.clusters.value)
-        raise InputError(f"--against describes no persistent resource that {names} names as vertex.importId.")
+    for item in cluster_items(config, {}):
+        review = review_cluster(item.name, item.new, options)
+        protected = review.spec.get("protect") is True
+        children, cost = DeployedCluster(), UNPRICED
+        if review.plan:
+            vertex, pools, jobs, _ = as_deployed(review.plan, layout_of(review.spec))
+            pools = {pool: record._replace(protected=protected) for pool, record in pools.items()}
+            children = DeployedCluster(vertex and vertex._replace(protected=protected), pools, jobs)
+            cost = cluster_cost(review.plan.report, options.settings.catalog)
+        version = item._replace(evidence=Evidence(assumed=foundation_values(config, item.name)))
+        found[item.name] = Baseline(None, children, cost, protected, version, review)
     return found
+
+
+def _item(config: StackConfig, name: str, old: Baseline | None) -> Item:
+    if old and old.urn:
+        given = as_the_program_has_it(config, name, old.children, on_foundation=old.on_foundation)
+    else:
+        given = as_the_program_has_it(config, name)
+    item = Item(None, name, given, (*config.clusters.at, name), old=old)
+    if old is None or old.clean_review_of(given):
+        return item
+    spec, assumed = normalize(CLUSTER, given), foundation_values(config, name)
+    rewritten, doubt = [], None
+    if old.version and old.review:
+        assumed += old.version.evidence.assumed
+        rewritten = ciphertext.rewritten_secrets(old.review.spec, spec)
+        doubt = NEVER_DEPLOYED if is_faulty(old.review.review.findings, deployed=True) else None
+    sealed = bool(rewritten) or _is_sealed(old, spec)
+    fix = "It is judged by `pulumi preview`."
+    return item._replace(
+        evidence=Evidence(doubt=doubt, assumed=assumed, sealed=sealed, unverifiable=_UNVERIFIED),
+        doubts=[Finding("replace-unknown", WARNING, path, _ENCRYPTED_ANEW, fix) for path in rewritten],
+    )
+
+
+def _is_sealed(old: Baseline, spec: Body) -> bool:
+    if not old.urn:
+        return old.version is None  # a description shows only a part of the cluster
+    # An export's ciphertext says nothing about the config's.
+    fixed_parts = [pick(record.baseline, BATCH_NEEDS_EMPTY) for record in old.children.pools.values()]
+    return any(ciphertext.encrypted_places(spec)) or has_unknown(fixed_parts)

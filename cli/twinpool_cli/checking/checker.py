@@ -1,4 +1,4 @@
-"""One run of `twinpool check`: pairs each file with its old side and its settings, and checks it by its kind."""
+"""One run of `twinpool check`: pairs each file with its old side and its settings."""
 
 from __future__ import annotations
 
@@ -9,14 +9,12 @@ from pathlib import Path
 
 from twinpool.model.errors import InputError
 from twinpool.model.values import Body
-from twinpool.schema.reading import normalize
-from twinpool.schema.vertex import PERSISTENT_RESOURCE
 from twinpool.stack.project import PROJECT_FILES
 from twinpool.stack.settings import Settings, find_settings, load_settings
+from twinpool_cli.checking.loop import check_items
 from twinpool_cli.checking.report import Report
-from twinpool_cli.checking.requests import RequestCheck
-from twinpool_cli.readers.sources import STDIN, Reader, Source
-from twinpool_cli.readers.stack_config import StackConfig
+from twinpool_cli.readers.source import Context, Source
+from twinpool_cli.readers.sources import STDIN, Reader
 from twinpool_policies.reviews.common import RULES, Options
 
 
@@ -38,13 +36,7 @@ class Checker:
     def target_clusters(self, name: str) -> None:
         """Takes the persistent resources that jobs and pipelines are checked against."""
         source = self.reader.file(name)
-        if isinstance(source.contents, list):
-            described = (each for each in source.contents if each.shape is PERSISTENT_RESOURCE)
-            self._clusters = {each.name: normalize(each.shape, each.given) for each in described}
-        else:
-            from twinpool_cli.checking.baselines import persistent_resources
-
-            self._clusters = persistent_resources(source.contents, self.options(source))
+        self._clusters = source.persistent_resources(self.options(source))
         if not self._clusters:
             raise InputError(f"--cluster: {source.document.name} holds no persistent resource.")
 
@@ -73,16 +65,16 @@ class Checker:
     def against(self, paths: Sequence[str], name: str) -> None:
         old, sources = self.reader.file(name), self.sources(paths)
         self._comparing = self.report.compared = True
-        exported = None if isinstance(old.contents, list | StackConfig) else old.contents.stack
+        exported = old.deployed_stack
         if exported and not self.reader.stack:
-            sources = [each for each in sources if _stack_of(each) in (None, exported)]
+            sources = [each for each in sources if each.configured_stack in (None, exported)]
             self.report.files = len(sources)
             if not sources:
                 raise InputError(f"--against: {name} is of the stack {exported}, and no file that is checked is.")
-        if len(sources) > 1 and not (isinstance(old.contents, list) and old.contents[0].read_back):
+        if len(sources) > 1 and not (old.bodies and old.bodies[0].read_back):
             raise InputError(f"--against compares one file, not {len(sources)}. Name one, or use --base.")
         for source in sources:
-            if not _is_comparable(source, old):
+            if not source.can_follow(old):
                 raise InputError(
                     f"--against: {name} is not of a kind that {source.document.name} can be compared with."
                 )
@@ -98,7 +90,7 @@ class Checker:
         history.notes = self.report.notes
         self._comparing = self.report.compared = True
         pairs = [(source, history.before(source.path)) for source in sources]
-        removed = [each for each in history.removed() if self.reader.stack in (None, _stack_of(each))]
+        removed = [each for each in history.removed() if self.reader.stack in (None, each.configured_stack)]
         everything = [*sources, *removed, *(old for _, old in pairs if old)]
         files = [each.path.resolve() for each in everything]
         covered = {*files, *(folder for file in files for folder in file.parents)}
@@ -109,60 +101,18 @@ class Checker:
                 raise self._nothing_in(name)
         self._refuse_idle_folders(paths, everything)
         for source, old in pairs:
-            self._check(source, old if old and type(old.contents) is type(source.contents) else None)
+            self._check(source, old if type(old) is type(source) else None)
         for source in removed:
-            self._remove(source)
+            context = Context(self.report, self.options(source), {}, compared=True)
+            check_items(source, source.removed_items(context.options), context)
 
     def _refuse_idle_folders(self, paths: Sequence[str], sources: Sequence[Source]) -> None:
         """A stack without clusters passes when it is named, but cannot make a folder pass."""
-        idle = all(isinstance(each.contents, StackConfig) and not each.contents.clusters.value for each in sources)
+        idle = all(each.is_idle for each in sources)
         if idle and (folder := next((name for name in paths if Path(name).is_dir()), None)):
             raise InputError(f"{folder}: none of its stacks has clusters, so there is nothing to check.")
 
     def _check(self, source: Source, old: Source | None, *, surely_deployed: bool = False) -> None:
-        contents, earlier, options = source.contents, old and old.contents, self.options(source)
-        if isinstance(contents, list):
-            check = RequestCheck(self.report, options, self._clusters, self._comparing)
-            if isinstance(earlier, list):
-                (check.against if surely_deployed else check.since)(source.document, contents, earlier)
-            else:
-                check.alone(source.document, contents)
-        elif isinstance(contents, StackConfig):
-            from twinpool_cli.checking.baselines import clusters_before
-            from twinpool_cli.checking.stacks import check_stack
-
-            if not contents.clusters.value:
-                self.report.notes.append(f"{source.document.name} has no clusters.")
-            if contents.name is None and earlier and not isinstance(earlier, list | StackConfig):
-                contents = contents._replace(name=earlier.stack)
-            before = clusters_before(earlier, contents, options) if self._comparing else None
-            check_stack(self.report, contents, before, options)
-        else:
-            from twinpool_cli.checking.states import check_state
-
-            assert not isinstance(earlier, list | StackConfig)
-            check_state(self.report, source.document, contents, earlier, options)
-
-    def _remove(self, source: Source) -> None:
-        contents, options = source.contents, self.options(source)
-        if isinstance(contents, StackConfig):
-            from twinpool_cli.checking.baselines import clusters_before
-            from twinpool_cli.checking.stacks import remove_clusters
-
-            remove_clusters(self.report, contents, clusters_before(contents, contents, options))
-        elif isinstance(contents, list):
-            written = [each for each in contents if not each.read_back]
-            RequestCheck(self.report, options, {}, comparing=True).since(source.document, [], written)
-
-
-def _stack_of(source: Source) -> str | None:
-    return source.contents.name if isinstance(source.contents, StackConfig) else None
-
-
-def _is_comparable(new: Source, old: Source) -> bool:
-    after, before = new.contents, old.contents
-    if isinstance(after, list):
-        return isinstance(before, list) and not {each.shape for each in after}.isdisjoint(each.shape for each in before)
-    if isinstance(before, list | StackConfig):
-        return isinstance(after, StackConfig)
-    return not before.is_preview and (isinstance(after, StackConfig) or not after.is_preview)
+        context = Context(self.report, self.options(source), self._clusters, self._comparing, old, surely_deployed)
+        context = source.prepare(context)
+        check_items(source, source.items(context), context)

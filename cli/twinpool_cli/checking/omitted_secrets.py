@@ -4,11 +4,28 @@ from __future__ import annotations
 
 from typing import Any
 
+from twinpool.model.deployed import Record
+from twinpool.model.kind import Cloud
 from twinpool.model.types import Shape, element
 from twinpool.model.values import UNKNOWN, Body, Secret, dig
 from twinpool.schema.batch import BLOB_MOUNT
 from twinpool.schema.batch_nodes import CONTAINER_REGISTRY
-from twinpool_cli.readers.request import by_form
+from twinpool.schema.reading import normalize
+from twinpool_cli.readers.item import Item, by_form
+
+
+def completed(item: Item) -> Any:
+    if item.read_back and item.kind and item.kind.cloud is Cloud.BATCH:
+        return with_needed_secrets(item.kind.shape, item.new)
+    return item.new
+
+
+def described_record(old: Item, new: Item | None = None) -> Record:
+    assert old.kind
+    body = normalize(old.kind.shape, old.new)
+    if new and old.read_back and old.kind.cloud is Cloud.BATCH:
+        body = with_secrets_of(normalize(old.kind.shape, completed(new)), body)
+    return Record.of(body, has_nodes=old.has_nodes)
 
 
 def with_needed_secrets(shape: Shape, given: Any) -> Any:

@@ -9,7 +9,7 @@ from twinpool.model.values import Body, dig, pick
 from twinpool.schema.reading import normalize
 from twinpool.schema.spec import FOUNDATION
 from twinpool.stack.project import needs_account, supplied_by_foundation, with_defaults
-from twinpool_cli.readers.request import by_form
+from twinpool_cli.readers.item import by_form
 from twinpool_cli.readers.stack_config import StackConfig
 
 # Valid stand-ins for the names that a Foundation generates

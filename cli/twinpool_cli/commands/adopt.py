@@ -7,23 +7,16 @@ from datetime import date
 
 import yaml
 
-from twinpool.model import pulumi_types
 from twinpool.model.deployed import DeployedCluster, Record
 from twinpool.model.errors import InputError
 from twinpool.model.findings import either, errors_in
-from twinpool.model.names import split_name
-from twinpool.model.values import Body, dig, pick, reveal
-from twinpool.schema.reading import normalize, read
+from twinpool.model.values import Body
+from twinpool.schema.reading import read
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
-from twinpool.stack import wire
-from twinpool.stack.state import inputs_of
-from twinpool.stack.urns import Urn
 from twinpool_cli.adoption import spec_of
 from twinpool_cli.checking.checker import Checker
 from twinpool_cli.formats.escaping import one_line
 from twinpool_cli.process import emit
-from twinpool_cli.readers.sources import Source
-from twinpool_cli.readers.stack_config import StackConfig
 from twinpool_policies.reviews.cluster import review_cluster
 
 _STEPS = (
@@ -34,7 +27,6 @@ _RELEASE = (
     "pulumi-gcp still manages this cluster, and deletes it when its resource leaves the program. First remove it from "
     "that stack with `pulumi state delete`."
 )
-_FROM_OUTPUTS = ("project", "location", "resourcePools")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -57,37 +49,17 @@ def run(args: argparse.Namespace) -> int:
     source = check.reader.file(args.file)
     options = check.options(source)
     try:
-        name, description = _chosen(_descriptions(source), args.name)
+        name, description = _chosen(source.adoptable(), args.name)
         spec = spec_of(description, options.settings.catalog)
     except InputError as error:
         raise InputError(f"{source.document.name}: {error}") from None
     emit(yaml.dump({name: spec}, Dumper=_Dumper, sort_keys=False, width=sys.maxsize).rstrip())
     findings = review_cluster(name, spec, options, DeployedCluster(Record.of(description))).review.findings
     errors = errors_in(findings)
-    guidance = [*_STEPS, *[_RELEASE] * (not isinstance(source.contents, list))]
+    guidance = [*_STEPS] if source.bodies else [*_STEPS, _RELEASE]
     guidance += ["The spec has errors, to correct or waive first:", *map(str, errors)] if errors else []
     print(*map(one_line, guidance), sep="\n", file=sys.stderr)
     return 1 if errors else 0
-
-
-def _descriptions(source: Source) -> dict[str, Body]:
-    """Each persistent resource in the file, by its name there."""
-    contents = source.contents
-    if isinstance(contents, StackConfig):
-        return {}
-    if isinstance(contents, list):
-        return {each.name: each.given for each in contents if each.shape is PERSISTENT_RESOURCE}
-    entries = (each.entry for each in contents.resources if each.entry["type"] == pulumi_types.GCP_PERSISTENT_RESOURCE)
-    return {Urn(entry["urn"]).name: _as_created(entry) for entry in entries}
-
-
-def _as_created(entry: Body) -> Body:
-    """Only the outputs hold the pools' generated IDs, and the labels that the provider adds by default."""
-    outputs = wire.decode(entry.get("outputs", {}))
-    labels = reveal(dig(outputs, "effectiveLabels"))
-    created = inputs_of(entry) | pick(normalize(PERSISTENT_RESOURCE, outputs), _FROM_OUTPUTS)
-    created |= {"labels": labels} if isinstance(labels, dict) else {}
-    return created | ({"name": entry["id"]} if split_name(entry.get("id", "")) else {})
 
 
 def _chosen(descriptions: dict[str, Body], name: str | None) -> tuple[str, Body]:

@@ -6,14 +6,13 @@ from pathlib import Path
 from twinpool.model.errors import InputError
 from twinpool.model.findings import either, errors_in
 from twinpool.model.values import show
+from twinpool_cli.checking.baselines import cluster_items
 from twinpool_cli.checking.checker import Checker
-from twinpool_cli.checking.program import as_the_program_has_it
-from twinpool_cli.checking.stacks import site_of, stack_options
 from twinpool_cli.commands.check import add_judging_options, start
 from twinpool_cli.formats import plans
 from twinpool_cli.process import emit, without_collection
+from twinpool_cli.readers.config_file import ConfigFile
 from twinpool_cli.readers.sources import shown
-from twinpool_cli.readers.stack_config import StackConfig
 from twinpool_policies.reviews.cluster import review_cluster
 
 _FORMATS = {"text": plans.as_text, "json": plans.as_json, "markdown": plans.as_markdown}
@@ -33,19 +32,19 @@ def run(args: argparse.Namespace) -> int:
     path = args.path or _project_here(check)
     planned, names = [], []
     for source in check.sources([path]):
-        stack = source.contents
-        if not isinstance(stack, StackConfig):
+        if not isinstance(source, ConfigFile):
             continue
-        options = stack_options(stack, check.options(source))
-        names += stack.clusters.value
-        for name in stack.clusters.value:
-            if args.cluster not in (None, name):
+        config = source.config
+        options = check.options(source)._replace(project=config.project, stack=config.name)
+        names += config.clusters.value
+        for item in cluster_items(config, {}):
+            if args.cluster not in (None, item.name):
                 continue
-            result = review_cluster(name, as_the_program_has_it(stack, name), options)
-            check.report.add(site_of(stack, name), errors_in(result.review.findings))
+            result = review_cluster(item.name, item.new, options)
+            check.report.add(source.site(item), errors_in(result.review.findings))
             if result.plan:
-                label = stack.name or source.document.name
-                planned.append(plans.Planned(label, name, result.plan.report, options.settings))
+                label = config.name or source.document.name
+                planned.append(plans.Planned(label, item.name, result.plan.report, options.settings))
     if not names:
         raise InputError(f"{path}: it holds no stack config with clusters.")
     if args.cluster not in (None, *names):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from twinpool.kinds.table import BATCH_POOL
 from twinpool.model.findings import ERROR, WARNING, Finding
 from twinpool.model.names import key_form
 from twinpool.model.values import UNKNOWN, Body, Path, show
-from twinpool.schema.batch import BATCH_POOL
-from twinpool_cli.readers.request import Request, by_form, edited, first_text
+from twinpool_cli.readers.item import Item, by_form, edited, first_text
 
 _API_VERSION = "2024-07-01"  # that the shapes describe
 _POOL_TYPE = "microsoft.batch/batchaccounts/pools"
@@ -18,14 +18,14 @@ _MARKS = {key_form(name) for name in (*_ESSENTIALS, "poolName")}
 _SET_BY_SERVICE = {"etag", "provisioningstate", "allocationstate", "creationtime"}
 _BESIDE_PROPERTIES = ("identity", "tags")
 # `metadata` is also a key of every resource in a template.
-_ONLY_IN_PROPERTIES = {key_form(name) for name in BATCH_POOL.inputs(without=(*_BESIDE_PROPERTIES, "metadata"))}
+_ONLY_IN_PROPERTIES = {key_form(name) for name in BATCH_POOL.shape.inputs(without=(*_BESIDE_PROPERTIES, "metadata"))}
 
 
 def shows_nodes(fields: Body) -> bool:
     return any(fields.get(key) not in (None, 0, "0") for key in ("currentdedicatednodes", "currentlowprioritynodes"))
 
 
-def pool_inputs(value: Body, at: Path) -> Request | None:
+def pool_inputs(value: Body, at: Path) -> Item | None:
     """Also what the management SDKs print, which lifts `properties` as azure-native does."""
     fields = by_form(value)
     if _MARKS.isdisjoint(fields):
@@ -33,10 +33,10 @@ def pool_inputs(value: Body, at: Path) -> Request | None:
     read_back = not _SET_BY_SERVICE.isdisjoint(fields)
     name = first_text(fields.get("poolname"), fields.get("name"))
     given = _with_identity_list(value) if read_back else value
-    return Request(BATCH_POOL, name, given, at, read_back=read_back, has_nodes=shows_nodes(fields))
+    return Item(BATCH_POOL, name, given, at, read_back=read_back, has_nodes=shows_nodes(fields))
 
 
-def arm_body(value: Body, at: Path) -> Request | None:
+def arm_body(value: Body, at: Path) -> Item | None:
     fields = by_form(value)
     kind = first_text(fields.get("type")).lower()
     if "properties" not in fields or (kind != _POOL_TYPE if kind else _MARKS.isdisjoint(by_form(fields["properties"]))):
@@ -45,7 +45,7 @@ def arm_body(value: Body, at: Path) -> Request | None:
     return _pool(_evaluated(value) if "apiversion" in fields else value, at, first_text(fields.get("name")))
 
 
-def arm_example(value: Body, at: Path) -> Request | None:
+def arm_example(value: Body, at: Path) -> Item | None:
     """The form of the examples in Azure's API specifications: the body beside the parameters of its URL."""
     url = by_form(value.get("parameters"))
     body = url.get("parameters")
@@ -55,7 +55,7 @@ def arm_example(value: Body, at: Path) -> Request | None:
     return _pool(resource, (*at, "parameters", "parameters"), first_text(url["poolname"]))
 
 
-def template_pools(owner: Any, at: Path, parent_type: str = "") -> Iterator[Request]:
+def template_pools(owner: Any, at: Path, parent_type: str = "") -> Iterator[Item]:
     """The pools among the `resources` of a template or of a parent resource."""
     resources = by_form(owner).get("resources")
     listed = enumerate(resources) if isinstance(resources, list) else ()
@@ -94,7 +94,7 @@ def _evaluated(value: Any) -> Any:
     return result
 
 
-def _pool(resource: Body, at: Path, name: str) -> Request:
+def _pool(resource: Body, at: Path, name: str) -> Item:
     fields = by_form(resource)
     properties = fields.get("properties", {})
     faults = [
@@ -114,7 +114,7 @@ def _pool(resource: Body, at: Path, name: str) -> Request:
     newer = first_text(fields.get("apiversion"))[:10] > _API_VERSION or fields.get("apiversion") is UNKNOWN
     read_back = "etag" in fields or not _SET_BY_SERVICE.isdisjoint(inner)
     severity = WARNING if newer else ERROR
-    return Request(BATCH_POOL, name, given, at, _origin, read_back, severity, shows_nodes(inner), faults)
+    return Item(BATCH_POOL, name, given, at, _origin, read_back, severity, shows_nodes(inner), faults)
 
 
 def _origin(path: Path) -> Path:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from twinpool.kinds.table import BATCH_POOL
 from twinpool.model.findings import ERROR, Finding
 from twinpool.model.names import key_form
 from twinpool.model.types import BOOLEAN, Field, Shape
 from twinpool.model.values import UNKNOWN, Body, Path, merge
-from twinpool.schema.batch import BATCH_POOL
 from twinpool.schema.reading import read
 from twinpool_cli.readers.arm import shows_nodes
-from twinpool_cli.readers.request import Request, by_form, edited, first_text
+from twinpool_cli.readers.item import Item, by_form, edited, first_text
 
 _VM: Path = ("deploymentConfiguration", "virtualMachineConfiguration")
 _FIXED: Path = ("scaleSettings", "fixedScale")
@@ -43,7 +43,7 @@ _GALLERY_IMAGE = "virtualMachineImageId"
 _CLOCK = re.compile(r"(?:(\d+) days?, )?(\d+):(\d\d):(\d\d)")
 
 
-def data_plane_pool(value: Body, at: Path) -> Request | None:
+def data_plane_pool(value: Body, at: Path) -> Item | None:
     fields = by_form(value)
     if "deploymentconfiguration" in fields or "scalesettings" in fields:
         return None
@@ -70,7 +70,7 @@ def data_plane_pool(value: Body, at: Path) -> Request | None:
     for path, edit in _EDITS + (_DURATION_EDITS if read_back else ()):
         given = edited(given, path.split(), edit)
     name = first_text(fields.get("id"))
-    return Request(BATCH_POOL, name, given, at, _origin, read_back, has_nodes=shows_nodes(fields), faults=faults)
+    return Item(BATCH_POOL, name, given, at, _origin, read_back, has_nodes=shows_nodes(fields), faults=faults)
 
 
 def _nested(path: Path, value: Any) -> Any:

@@ -11,15 +11,9 @@ from twinpool.model.errors import InputError
 from twinpool.model.values import show
 from twinpool.stack.project import PROJECT_FILES, stack_name
 from twinpool.text.documents import Document, decode_text
-from twinpool_cli.readers.sources import (
-    SUFFIXES,
-    Source,
-    is_hidden_folder,
-    is_project,
-    may_be_relevant,
-    recognize,
-    shown,
-)
+from twinpool_cli.readers.source import Candidate, Source
+from twinpool_cli.readers.sources import SUFFIXES, is_hidden_folder, is_project, may_be_relevant, shown
+from twinpool_cli.readers.table import recognize
 
 
 def _git(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
@@ -114,7 +108,7 @@ class History:
         try:
             text = decode_text(name, self._blobs[file])
             if sure or may_be_relevant(file, text):
-                return recognize(shown(file), Document(name, text), lambda: self._project_file(file))
+                return recognize(Candidate(shown(file), Document(name, text), lambda: self._project_file(file)))
         except InputError as error:
             self.notes.append(f"Not compared, since it cannot be read at {self.ref}: {error}")
         return None

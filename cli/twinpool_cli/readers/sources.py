@@ -5,39 +5,19 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from twinpool.model.errors import InputError
-from twinpool.model.values import dig, format_path
-from twinpool.stack.project import PROJECT_FILES, Project, find_project, stack_name
+from twinpool.stack.project import PROJECT_FILES, find_project, stack_name
 from twinpool.text.documents import MAX_BYTES, Document, decode_text, load_document, read_text
-from twinpool_cli.readers.bodies import find_requests
-from twinpool_cli.readers.request import Request
-from twinpool_cli.readers.stack_config import StackConfig, has_clusters, read_stack
-
-if TYPE_CHECKING:
-    from twinpool_cli.readers.state import SavedStack
+from twinpool_cli.readers.source import Candidate, Source
+from twinpool_cli.readers.table import FORMATS, IN_WORDS, recognize
 
 STDIN = "-"
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonc")
-_KINDS = (
-    "stack config, a Vertex AI persistent resource, custom job or pipeline job, a Batch pool, an ARM template with "
-    "a pool, `pulumi stack export` or `pulumi preview --json`"
-)
-# A file that was only found in a folder is parsed if it holds one of these, so that unrelated ones may be broken.
-_TELLTALE = (
-    r"(?i)resource_?pools|worker_?pool_?specs|pipeline_?spec|gcs_?output_?directory|node_?agent_?sku"
-    r"|(fixed|auto)_?scale\b|auto_?scale_?formula|batchAccounts/pools|urn:pulumi:|:clusters"
-)
-_STATE_KEYS = {"version", "steps", "diagnostics", "changeSummary"}
-
-
-class Source(NamedTuple):
-    path: Path  # `-` for standard input
-    document: Document
-    contents: list[Request] | StackConfig | SavedStack
+_TELLTALE = "(?i)" + "|".join(each.telltale for each in FORMATS)
 
 
 def shown(path: Path) -> Path:
@@ -60,28 +40,6 @@ def is_project(folder: Path) -> bool:
     return any((folder / name).is_file() for name in PROJECT_FILES)
 
 
-def recognize(
-    path: Path, document: Document, project_file: Callable[[], Document | None], stack: str | None = None
-) -> Source | None:
-    """None if the file is of no known kind. `stack` is the stack's name, if the file's own name is not."""
-    data, named_stack = document.data, stack_name(path.name)
-    # Before stack config, since a preview repeats it.
-    if isinstance(data, dict) and not _STATE_KEYS.isdisjoint(data):
-        from twinpool_cli.readers.state import read_state
-
-        if state := read_state(document):
-            return Source(path, document, state)
-    if has_clusters(data) or ((named_stack or (stack and dig(data, "config"))) and project_file()):
-        return Source(path, document, read_stack(document, stack or named_stack, project_file()))
-    found = list(find_requests(data))
-    requests = [each for each in found if isinstance(each, Request)]
-    stray = next((each for each in found if not isinstance(each, Request)), None)
-    if requests and stray:
-        line = document.locate(stray).line
-        raise InputError(f"{document.name}: line {line}: {format_path(stray)} is of no kind that twinpool checks.")
-    return Source(path, document, requests) if requests else None
-
-
 def may_be_relevant(path: Path, text: str) -> bool:
     return bool(stack_name(path.name) or re.search(_TELLTALE, text))
 
@@ -92,22 +50,14 @@ class Reader:
     def __init__(self, stack: str | None = None) -> None:
         self.stack = stack
         self.notes: list[str] = []
-        self._projects: dict[Path, Project | None] = {}
-        self._project_files: dict[Path, Document] = {}
-
-    def project(self, folder: Path) -> Project | None:
-        if folder not in self._projects:
-            self._projects[folder] = find_project(folder)
-        return self._projects[folder]
+        self.project, self._load_project = cache(find_project), cache(load_document)
 
     def _project_file(self, folder: Path) -> Document | None:
         project = self.project(folder)
-        if project and project.file not in self._project_files:
-            self._project_files[project.file] = load_document(shown(project.file))
-        return project and self._project_files[project.file]
+        return self._load_project(shown(project.file)) if project else None
 
     def _recognize(self, path: Path, document: Document, stack: str | None = None) -> Source | None:
-        return recognize(path, document, lambda: self._project_file(path.parent), stack)
+        return recognize(Candidate(path, document, lambda: self._project_file(path.parent), stack))
 
     def file(self, name: str, stack: str | None = None) -> Source:
         """A file that the user named, which must be of a known kind."""
@@ -117,7 +67,7 @@ class Reader:
             document = load_document(Path(name))
         source = self._recognize(Path(name), document, stack)
         if source is None:
-            raise InputError(f"{document.name}: it holds nothing that twinpool checks. Give {_KINDS}.")
+            raise InputError(f"{document.name}: it holds nothing that twinpool checks. Give {IN_WORDS}.")
         return source
 
     def sources(self, name: str) -> list[Source]:
@@ -130,12 +80,14 @@ class Reader:
         return [self.file(name, self.stack)]
 
     def _stacks(self, folder: Path) -> Iterator[Source]:
+        from twinpool_cli.readers.config_file import ConfigFile
+
         project = self.project(folder)
         assert project
         for name, file in project.stack_files().items():
             if self.stack in (None, name):
                 document = load_document(shown(file))
-                yield Source(shown(file), document, read_stack(document, name, self._project_file(folder)))
+                yield ConfigFile(Candidate(shown(file), document, lambda: self._project_file(folder), name))
 
     def _folder(self, root: Path) -> Iterator[Source]:
         for folder, children, files in os.walk(root):

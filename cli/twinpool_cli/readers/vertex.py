@@ -5,18 +5,20 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from twinpool.kinds.table import CUSTOM_JOB, PERSISTENT_RESOURCE, PIPELINE_JOB
+from twinpool.model.kind import Kind
 from twinpool.model.names import key_form
 from twinpool.model.types import ListOf, Shape, Type
 from twinpool.model.values import UNKNOWN, Body, Path
-from twinpool.schema.vertex import CUSTOM_JOB, CUSTOM_JOB_SPEC, PERSISTENT_RESOURCE, PIPELINE_JOB
-from twinpool_cli.readers.request import Request, by_form, edited, first_text
+from twinpool.schema.vertex import CUSTOM_JOB_SPEC
+from twinpool_cli.readers.item import Item, by_form, edited, first_text
 
-# Each message, its collection in resource names, and the keys that give it away. No message has
+# Each kind, and the keys that give it away. No message has
 # `resourcePoolSpecs`, but Google's guide shows it, and whoever copies that should hear the right name.
 _KINDS = (
-    (PERSISTENT_RESOURCE, "/persistentResources/", {"resourcepools", "resourcepoolspecs", "resourceruntimespec"}),
-    (CUSTOM_JOB, "/customJobs/", {"jobspec"}),
-    (PIPELINE_JOB, "/pipelineJobs/", {"pipelinespec", "templateuri", "runtimeconfig"}),
+    (PERSISTENT_RESOURCE, {"resourcepools", "resourcepoolspecs", "resourceruntimespec"}),
+    (CUSTOM_JOB, {"jobspec"}),
+    (PIPELINE_JOB, {"pipelinespec", "templateuri", "runtimeconfig"}),
 )
 _SET_BY_SERVICE = {"createtime", "updatetime", "state"}
 
@@ -56,7 +58,7 @@ TIMEOUT_BEHAVIORS = {
 }
 _MACHINE = {"machinespec acceleratortype": ACCELERATORS}
 _MACHINE["machinespec reservationaffinity reservationaffinitytype"] = RESERVATIONS
-_ENUMS: dict[Shape, dict[str, dict[int, str]]] = {
+_ENUMS: dict[Kind, dict[str, dict[int, str]]] = {
     PERSISTENT_RESOURCE: {f"resourcepools {path}": words for path, words in _MACHINE.items()},
     CUSTOM_JOB: {f"jobspec workerpoolspecs {path}": words for path, words in _MACHINE.items()}
     | {"jobspec scheduling strategy": STRATEGIES},
@@ -69,24 +71,24 @@ _ENUMS: dict[Shape, dict[str, dict[int, str]]] = {
 }
 
 
-def vertex_request(value: Body, at: Path, stated_id: Body) -> Request | None:
+def vertex_request(value: Body, at: Path, stated_id: Body) -> Item | None:
     """`stated_id` is the ID that a create request gives beside its message."""
     fields = by_form(value)
     keys = by_form(dict.fromkeys(value, True)).keys()
     if "workerpoolspecs" in keys and "jobspec" not in keys:
         return _gcloud_job(value, at)
     full_name = first_text(fields.get("name"))
-    shape = next((shape for shape, collection, marks in _KINDS if keys & marks or collection in full_name), None)
-    if shape is None:
+    kind = next((kind for kind, marks in _KINDS if keys & marks or f"/{kind.collection}/" in full_name), None)
+    if kind is None:
         return None
-    ids = {key: item for key, item in stated_id.items() if key in shape.fields}
+    ids = {key: item for key, item in stated_id.items() if key in kind.shape.fields}
     read_back = not _SET_BY_SERVICE.isdisjoint(fields)
-    own_id = fields.get("persistentresourceid") if shape is PERSISTENT_RESOURCE else fields.get("pipelinejobid")
+    own_id = fields.get("persistentresourceid") if kind is PERSISTENT_RESOURCE else fields.get("pipelinejobid")
     name = first_text(full_name.rpartition("/")[2], own_id, *ids.values(), fields.get("displayname"))
-    return Request(shape, name, _with_enum_names(shape, ids | value), at, read_back=read_back)
+    return Item(kind, name, _with_enum_names(kind, ids | value), at, read_back=read_back)
 
 
-def _gcloud_job(config: Body, at: Path) -> Request:
+def _gcloud_job(config: Body, at: Path) -> Item:
     """gcloud takes a lone item for a list of one, which is how Google's guides write `workerPoolSpecs`."""
     added: set[Path] = set()  # the list items that the file gives without their list
 
@@ -111,11 +113,11 @@ def _gcloud_job(config: Body, at: Path) -> Request:
         return tuple(step for depth, step in enumerate(path) if depth and path[: depth + 1] not in added)
 
     job = {"displayName": UNKNOWN, "jobSpec": with_lists(CUSTOM_JOB_SPEC, config, ("jobSpec",))}
-    return Request(CUSTOM_JOB, "", _with_enum_names(CUSTOM_JOB, job), at, origin, from_flags=True)
+    return Item(CUSTOM_JOB, "", _with_enum_names(CUSTOM_JOB, job), at, origin, from_flags=True)
 
 
-def _with_enum_names(shape: Shape, body: Body) -> Body:
-    for path, words in _ENUMS[shape].items():
+def _with_enum_names(kind: Kind, body: Body) -> Body:
+    for path, words in _ENUMS.get(kind, {}).items():
         body = edited(body, path.split(), partial(_enum_name, words))
     return body
 

@@ -1,0 +1,46 @@
+"""Every file format. A new one is a row here, and a module whose `read` gives a `Source` or None."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from twinpool.stack.project import stack_name
+from twinpool_cli.readers.source import Candidate, Source
+
+
+class Format(NamedTuple):
+    module: str  # imported only if `may_hold` passes, to keep start-up short
+    may_hold: Callable[[Candidate], bool]
+    telltale: str  # a file that was only found in a folder is parsed if it matches, so unrelated ones may be broken
+
+
+def _has_key(*keys: str) -> Callable[[Candidate], bool]:
+    return lambda file: isinstance(file.document.data, dict) and any(key in file.document.data for key in keys)
+
+
+# The first that reads a file has it. A preview repeats the stack's config, so it comes first.
+FORMATS = (
+    Format("state_file", _has_key("version", "steps", "diagnostics", "changeSummary"), "urn:pulumi:"),
+    Format("config_file", lambda file: bool(stack_name(file.path.name)) or _has_key("config")(file), ":clusters"),
+    Format(
+        "request_file",
+        lambda file: True,
+        r"resource_?pools|worker_?pool_?specs|pipeline_?spec|gcs_?output_?directory|node_?agent_?sku"
+        r"|(fixed|auto)_?scale\b|auto_?scale_?formula|batchAccounts/pools",
+    ),
+)
+IN_WORDS = (
+    "stack config, a Vertex AI persistent resource, custom job or pipeline job, a Batch pool, an ARM template with "
+    "a pool, `pulumi stack export` or `pulumi preview --json`"
+)
+
+
+def recognize(file: Candidate) -> Source | None:
+    for each in FORMATS:
+        if each.may_hold(file):
+            source: Source | None = import_module(f"twinpool_cli.readers.{each.module}").read(file)
+            if source:
+                return source
+    return None
