@@ -1,6 +1,7 @@
 """Finds the command and imports only that one: start-up is most of the time that a small check takes."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from importlib import import_module
 from twinpool import __version__
 from twinpool.model.errors import InputError
 from twinpool_cli.formats.escaping import inert
+from twinpool_cli.process import without_collection
 
 UNUSABLE_INPUT = 2
 INTERRUPTED = 130
@@ -32,7 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
     for name, (module, summary) in COMMANDS.items():
         if arguments[:1] == [name]:
-            command = import_module(f"twinpool_cli.commands.{module}")
+            with without_collection():
+                command = import_module(f"twinpool_cli.commands.{module}")
+                gc.freeze()  # modules last as long as the process, so no later collection need visit them
             command.configure(commands.add_parser(name, help=summary, description=summary))
         elif not arguments or arguments[0] not in COMMANDS:
             commands.add_parser(name, help=summary)
