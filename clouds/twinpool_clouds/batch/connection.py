@@ -97,7 +97,7 @@ class Connection:
         from azure.core.pipeline.policies import SansIOHTTPPolicy
         from azure.core.pipeline.transport import RequestsTransport
 
-        class Transport(RequestsTransport):
+        class Transport(RequestsTransport):  # type: ignore[misc]  # azure-core exports it lazily, untyped
             def sleep(self, duration: float) -> None:
                 _WAIT.get().sleep(duration)
 
