@@ -66,7 +66,8 @@ def spec(machine="n1-highmem-8", **more):
 
 
 def stack(**clusters):
-    return {"config": {"gcp:project": "example-ml", "gcp:region": "us-central1", "training:clusters": clusters}}
+    config = {"gcp:project": "example-ml", "gcp:region": "us-central1", "training:clusters": clusters}
+    return {"config": config | {"azure-native:location": "eastus"}}
 
 
 def urn(kind, name):

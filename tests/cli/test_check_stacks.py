@@ -166,10 +166,10 @@ def test_an_export_supplies_the_address_and_the_foundations_values(project):
     foundation = entry(pulumi_types.FOUNDATION, "foundation", {})
     project.write("export.json", export(foundation, *deployed_entries(spec(**supplied))))
     project.write("Pulumi.prod.yaml", stack(other=spec(BAD)))
-    project.write(DEV, {"config": {"clusters": {"research": on_foundation()}}})
+    project.write(DEV, {"config": {"azure-native:location": "eastus", "clusters": {"research": on_foundation()}}})
     same = project.check(".", "--against", "export.json")
     assert (same.status, same.changes, same.json["costs"]) == (0, [], [])
-    project.write(DEV, {"config": {"clusters": {"research": on_foundation(LARGER)}}})
+    project.write(DEV, {"config": {"azure-native:location": "eastus", "clusters": {"research": on_foundation(LARGER)}}})
     assert project.check(".", "--against", "export.json").tokens == {engine_token(spec(), spec(LARGER))}
     assert project.check("Pulumi.prod.yaml", "--against", "export.json").status == 2
 

@@ -16,6 +16,7 @@ from twinpool_cli.readers.item import Baseline, Item
 from twinpool_cli.readers.source import Candidate, Context, Source
 from twinpool_cli.readers.stack_config import has_clusters, read_stack
 from twinpool_policies.reviews.common import Options, reading_findings, settle
+from twinpool_policies.reviews.stack_config import foundation_findings, name_findings
 
 
 def read(file: Candidate) -> Source | None:
@@ -47,6 +48,15 @@ class ConfigFile(Source):
             findings = reading_findings(reading.read(FOUNDATION, config.foundation.value), context.options)
             site = Site(config.foundation.document, "foundation", config.foundation.at)
             report.add(site, settle(findings, {site.resource}, None, context.options))
+        for finding in name_findings(config.clusters.value, config.google):
+            report.add(Site(config.clusters.document, str(finding.path[0]), config.clusters.at), [finding])
+        if config.keys is not None:
+            asked = config.foundation.value if config.foundation else None
+            cause = config.foundation or config.clusters
+            findings = foundation_findings(config.clusters.value, asked, config.keys)
+            report.add(
+                Site(cause.document, "foundation", cause.at, tuple if config.foundation else lambda _: ()), findings
+            )
         return context._replace(options=context.options._replace(project=config.project, stack=stack))
 
     def items(self, context: Context) -> Iterator[Item]:

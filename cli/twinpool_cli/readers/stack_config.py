@@ -26,6 +26,7 @@ class StackConfig(NamedTuple):
     google: Body  # the default project and location
     google_keys: dict[str, Entry]  # where each of those is set
     owner: str | None  # the name of the project that the file lies in
+    keys: set[str] | None  # all that the program will see, if the files tell
 
 
 def has_clusters(data: Any) -> bool:
@@ -62,7 +63,9 @@ def read_stack(document: Document, name: str | None, project: Document | None) -
         for field, value in google_defaults({key: each.value}).items()
         if isinstance(google[field], str) and value == google[field]
     }
-    return StackConfig(namespace, name, clusters, entry("foundation"), google, google_keys, owner)
+    # A Pulumi ESC environment may set any key, and so may the project of a file that lies elsewhere.
+    keys = {*entries, *own} if owner == namespace and not document.data.get("environment") else None
+    return StackConfig(namespace, name, clusters, entry("foundation"), google, google_keys, owner, keys)
 
 
 def _namespace(project_name: str | None, entries: dict[str, Entry]) -> str:
