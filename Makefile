@@ -4,7 +4,7 @@ CURRENT := $(CURDIR)/.venv/current/bin
 SOURCES := cli clouds components core policies provider sandbox
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup demo test engine-current test-current test-install lint bench generate lock
+.PHONY: setup demo test engine-current test-current test-install walk lint bench generate lock
 
 # Byte code is written here because it is a good part of start-up time, and some machines forbid it at import.
 setup: .venv/.ready
@@ -33,6 +33,9 @@ test-current: engine-current
 
 test-install: setup
 	$(BIN)/python scripts/check_install.py
+
+walk: setup
+	$(BIN)/python -m tests.walk $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""A seeded random walk through the real engine, which knows the product only by its manual and its messages."""

@@ -1,0 +1,41 @@
+"""The stack's state, read from the backend's file because an export would cost a process."""
+
+import json
+
+CLUSTER = "twinpool:index:Cluster"
+KEEPER = "twinpool:index:Keeper"
+KINDS = {
+    "twinpool:vertex:PersistentResource": "cluster",
+    "twinpool:vertex:CustomJob": "run",
+    "azure-native:batch:Pool": "pool",
+    "azure-native:batch:BatchAccount": "account",
+}
+
+
+def name_in(urn):
+    return urn.rpartition("::")[2]
+
+
+class State:
+    def __init__(self, stack):
+        path = stack.sandbox.directory / "backend/.pulumi/stacks/training" / f"{stack.name}.json"
+        saved = json.loads(path.read_text())
+        self._version, self._deployment = saved["version"], saved["checkpoint"].get("latest") or {}
+        self.entries = self._deployment.get("resources") or []
+
+    def export(self):
+        return json.dumps({"version": self._version, "deployment": self._deployment})
+
+    def held(self):
+        """The entries that stand for something on the server, with those that wait to be deleted."""
+        return [entry for entry in self.entries if entry["type"] in KINDS and entry.get("id")]
+
+    def live(self):
+        return [entry for entry in self.held() if not entry.get("delete")]
+
+    def clusters(self):
+        return {name_in(entry["urn"]) for entry in self.entries if entry["type"] == CLUSTER}
+
+    def draining(self):
+        keepers = [entry for entry in self.entries if entry["type"] == KEEPER]
+        return [each for keeper in keepers for each in (keeper.get("outputs") or {}).get("draining") or []]
