@@ -6,12 +6,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from twinpool.model.types import OneOrMany
 from twinpool import __version__
 from twinpool.catalog.hardware import data_file, default_catalog
 from twinpool.kinds.table import OUTPUTS, OWN_INPUTS
 from twinpool.model.names import snake_case
-from twinpool.model.types import ANY, Choice, Field, ListOf, MapOf, Shape, Type, shapes_under
+from twinpool.model.types import ANY, Choice, Field, ListOf, MapOf, OneOrMany, Shape, Type, shapes_under
 from twinpool.plan.sizes import Hardware, NoTwin, choose_size
 from twinpool.schema import settings, spec
 from twinpool.schema.json_schema import definitions

@@ -11,6 +11,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
 from functools import cached_property
@@ -21,11 +22,9 @@ from google.protobuf import empty_pb2, json_format
 from pulumi.runtime.proto import analyzer_pb2 as pb
 from pulumi.runtime.proto import analyzer_pb2_grpc, plugin_pb2
 
-from collections.abc import Callable, Iterable
-from twinpool.model.findings import errors_in
 from twinpool import __version__
 from twinpool.model.errors import InputError
-from twinpool.model.findings import ERROR, Finding
+from twinpool.model.findings import ERROR, Finding, errors_in
 from twinpool.model.values import Body
 from twinpool.schema.json_schema import json_schema
 from twinpool.schema.settings import SETTINGS

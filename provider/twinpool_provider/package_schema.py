@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 import sys
 
-from twinpool.schema import children
-from twinpool.model.types import OneOrMany
 from twinpool import __version__
 from twinpool.kinds.table import OUTPUTS, OWN_INPUTS
 from twinpool.model import pulumi_types
-from twinpool.model.types import ANY, Choice, Field, ListOf, MapOf, Shape, Type, shapes_under
+from twinpool.model.types import ANY, Choice, Field, ListOf, MapOf, OneOrMany, Shape, Type, shapes_under
 from twinpool.model.values import Body
-from twinpool.schema import spec
+from twinpool.schema import children, spec
 
 _DESCRIPTION = "One spec, deployed as a Vertex AI persistent resource and equivalent Azure Batch pools."
 _GIT_CHECKOUT = re.compile(r"/resource-[^/]+_plugin-v(\d[^/]*)/plugin/venv$")

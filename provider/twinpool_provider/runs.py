@@ -11,7 +11,7 @@ from twinpool.model.errors import InputError
 from twinpool.model.findings import ERROR, Finding
 from twinpool.model.kind import Kind
 from twinpool.model.names import short_id
-from twinpool.model.values import Body, Path, Secret, dig, has_unknown, pick, present, reveal
+from twinpool.model.values import Body, Secret, dig, has_unknown, pick, present, reveal
 from twinpool.schema import vertex
 from twinpool.schema.reading import normalize
 from twinpool.stack.urns import Urn

@@ -27,7 +27,7 @@ def test_an_existing_project_keeps_its_files_and_gets_no_second_program(tmp_path
 def test_the_pack_carries_the_installed_code_and_needs_what_the_checkouts_does(tmp_path):
     assert main(["init", str(tmp_path)]) == 0
     pack = tmp_path / "policies"
-    assert (pack / "bundled/twinpool/data/prices.json").is_file()
+    assert (pack / "bundled/twinpool/catalog/data/prices.json").is_file()
     assert (pack / "bundled/twinpool_policies/crossguard.py").is_file()
     for name in ("requirements.txt", ".gitignore"):
         assert (pack / name).read_text() == (ROOT / "policies" / name).read_text()

@@ -125,7 +125,7 @@ class Stack:
     def run(self, command, *arguments, fails=False):
         process = self.start(*arguments, command=command)
         try:
-            output = process.communicate(timeout=300)[0]
+            output = process.communicate(timeout=120)[0]
         finally:
             process.kill()
         assert fails is None or bool(process.returncode) == fails, output

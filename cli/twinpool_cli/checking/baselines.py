@@ -41,9 +41,7 @@ def configured_baselines(config: StackConfig, options: Options) -> dict[str, Bas
         protected = review.spec.get("protect") is True
         children, cost = DeployedCluster(), UNPRICED
         if review.plan:
-            vertex, pools, jobs, _ = as_deployed(review.plan, layout_of(review.spec))
-            pools = {pool: record._replace(protected=protected) for pool, record in pools.items()}
-            children = DeployedCluster(vertex and vertex._replace(protected=protected), pools, jobs)
+            children = as_deployed(review.spec, review.plan, layout_of(review.spec))
             cost = cluster_cost(review.plan.report, options.settings.catalog)
         version = item._replace(evidence=Evidence(assumed=foundation_values(config, item.name)))
         found[item.name] = Baseline(None, children, cost, protected, version, review)

@@ -53,12 +53,15 @@ def _removed(item: Item, site: Site, context: Context) -> None:
 
 
 def _cluster(item: Item, site: Site, context: Context) -> None:
+    from twinpool.guard.rollout import Surroundings
     from twinpool_policies.reviews.cluster import review_cluster
 
     report, options, old = context.report, context.options, item.old or Baseline(cost=FREE)
     result = old.clean_review_of(item.new)
     if result is None:
-        result = review_cluster(item.name, item.new, options, old.children, old.ignored, old.urn, item.evidence)
+        result = review_cluster(
+            item.name, item.new, options, old.children, Surroundings(old.ignored), old.urn, item.evidence
+        )
     report.resources += 1
     own = list(item.faults)
     for finding in dict.fromkeys([*result.review.findings, *item.doubts]):

@@ -19,7 +19,8 @@ from twinpool.model.marks import SIZE_MARK
 from twinpool.model.names import account_of, digest, short_id, subscription_of
 from twinpool.model.values import UNKNOWN, Body, dig, has_secret, has_unknown, pick, reveal, show
 from twinpool.plan.cluster import Layout, Plan
-from twinpool.schema.batch import BATCH_NEEDS_EMPTY, BATCH_POOL as POOL_SHAPE
+from twinpool.schema.batch import BATCH_NEEDS_EMPTY
+from twinpool.schema.batch import BATCH_POOL as POOL_SHAPE
 from twinpool.schema.reading import normalize
 
 VERTEX = Target(PERSISTENT_RESOURCE)
@@ -112,9 +113,8 @@ def roll_out(
     """`scope` is the project and the stack."""
     found = []
     if deployed.vertex:
-        wanted = _vertex_inputs(spec, plan) if layout.vertex else None
-        keeping = partial(keep_ignored, new=wanted, paths=around.ignored)
-        found.append(compare(VERTEX, deployed.vertex, keeping if wanted else _nothing, catalog))
+        keeping = partial(keep_ignored, new=_vertex_inputs(spec, plan), paths=around.ignored)
+        found.append(compare(VERTEX, deployed.vertex, keeping if layout.vertex else partial(_always, None), catalog))
     for pool in [*sorted(deployed.pools.keys() - plan.pools.keys()), *filter(deployed.pools.get, plan.pools)]:
         found.append(_compare_pool(pool, spec, plan.pools.get(pool), deployed, catalog, around))
     for workload, record in deployed.jobs.items():
@@ -136,10 +136,6 @@ def roll_out(
                 earlier.append(chosen)
             rollout.pools[pool] = {"poolName": chosen} | planned
     return rollout
-
-
-def _nothing(old: Body) -> None:
-    return None
 
 
 def _always(body: Body | None, old: Body) -> Body | None:
@@ -200,7 +196,10 @@ def _adoptable(
         there = {"resourceGroupName": parts[4], "accountName": parts[8], "poolName": parts[10]}
         if any(there[key] != value.lower() for key, value in address.items()):
             continue
-        if isinstance(around.subscription, str) and subscription_of(stray.held.id).lower() != around.subscription.lower():
+        if (
+            isinstance(around.subscription, str)
+            and subscription_of(stray.held.id).lower() != around.subscription.lower()
+        ):
             continue
         if "poolName" in address:
             return stray.held.id  # no other pool can have the name, and the next run compares this one with the spec

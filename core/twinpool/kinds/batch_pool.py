@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from typing import Any
-from twinpool.model.values import Secret, has_secret, map_leaves
+
 from twinpool.catalog.cost import Monthly, add_up, batch_cost
 from twinpool.catalog.hardware import Catalog
 from twinpool.model.changes import IN_PLACE, NEEDS_EMPTY, REPLACES, Change
 from twinpool.model.deployed import Record
 from twinpool.model.marks import OWNER, SIZE_MARK
-from twinpool.model.values import UNKNOWN, Body, dig, printable, reveal
+from twinpool.model.values import UNKNOWN, Body, Secret, dig, has_secret, map_leaves, printable, reveal
 from twinpool.schema.batch import BATCH_ADDRESS, BATCH_LIVE, BATCH_POOL, BATCH_TARGETS
 from twinpool.schema.differences import differences, stated_by_both
 
@@ -29,7 +29,9 @@ def _without_marks(pool: Body) -> Body:
 
 def metadata_value(pool: Body, name: str) -> Any:
     items = reveal(pool.get("metadata"))
-    return next((dig(each, "value") for each in items if dig(each, "name") == name), None) if type(items) is list else None
+    return (
+        next((dig(each, "value") for each in items if dig(each, "name") == name), None) if type(items) is list else None
+    )
 
 
 def _as_stored(value: Any) -> Any:

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from twinpool.schema.differences import trigger_changes
 from twinpool.catalog.cost import UNPRICED, Monthly, add_up, vertex_cost
 from twinpool.catalog.hardware import Catalog
 from twinpool.model.changes import IN_PLACE, REPLACES, Change
@@ -15,7 +14,7 @@ from twinpool.model.marks import own_labels
 from twinpool.model.names import split_name
 from twinpool.model.values import UNKNOWN, Body, Path, Secret, dig, merge, pick, printable, reveal
 from twinpool.schema import vertex
-from twinpool.schema.differences import Difference, differences, stated_by_both
+from twinpool.schema.differences import Difference, differences, stated_by_both, trigger_changes
 from twinpool.schema.vertex import RAY
 
 

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from twinpool.schema import vertex
-from twinpool.model.values import Path
-from twinpool.schema.differences import trigger_changes
 from twinpool.catalog.hardware import Catalog, default_catalog
 from twinpool.kinds.persistent_resource import addressed, default_disk
 from twinpool.model.changes import REPLACES, Change
 from twinpool.model.deployed import Record
 from twinpool.model.names import split_name
 from twinpool.model.types import Shape
-from twinpool.model.values import Body, dig, reveal
-from twinpool.schema.differences import Difference, differences, stated_by_both
+from twinpool.model.values import Body, Path, dig, reveal
+from twinpool.schema import vertex
+from twinpool.schema.differences import Difference, differences, stated_by_both, trigger_changes
 
 JOB_CLUSTER = ("jobSpec", "persistentResourceId")
 PIPELINE_CLUSTER = ("runtimeConfig", "defaultRuntime", "persistentResourceRuntimeDetail", "persistentResourceName")

@@ -48,7 +48,9 @@ CUSTOM_JOB = _run(pulumi_types.CUSTOM_JOB, vertex.CUSTOM_JOB, "customJobs", runs
 PIPELINE_JOB = _run(pulumi_types.PIPELINE_JOB, vertex.PIPELINE_JOB, "pipelineJobs", runs.PIPELINE_CLUSTER)
 # These two are judged only as parts of a component, so they are no rows.
 WORKLOAD = CUSTOM_JOB._replace(classify=runs.classify_workload)
-BATCH_ACCOUNT = Kind(pulumi_types.BATCH_ACCOUNT, spec.FOUNDATION_BATCH, Cloud.BATCH, batch_account.classify, batch_account.loss)
+BATCH_ACCOUNT = Kind(
+    pulumi_types.BATCH_ACCOUNT, spec.FOUNDATION_BATCH, Cloud.BATCH, batch_account.classify, batch_account.loss
+)
 _DEDICATED = ("dedicatedResources", "machineSpec")
 _NOTEBOOK = ("customEnvironmentSpec", "machineSpec")
 _ROWS = (

@@ -1,7 +1,6 @@
 """Shapes as JSON Schema, for editors and for the policy pack's config."""
 
-from twinpool.model.types import OneOrMany
-from twinpool.model.types import ANY, Choice, ListOf, MapOf, Scalar, Shape, Type, shapes_under
+from twinpool.model.types import ANY, Choice, ListOf, MapOf, OneOrMany, Scalar, Shape, Type, shapes_under
 from twinpool.model.values import Body
 
 # In stack config any value may be encrypted, and `pulumi config set` may quote a number.

@@ -8,10 +8,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from twinpool.model.types import OneOrMany
 from twinpool.model.findings import ERROR, Finding, either, nearest
 from twinpool.model.names import key_form
-from twinpool.model.types import ANY, BOOLEAN, INTEGER, NUMBER, STRING, Choice, ListOf, Scalar, Shape, Type
+from twinpool.model.types import ANY, BOOLEAN, INTEGER, NUMBER, STRING, Choice, ListOf, OneOrMany, Scalar, Shape, Type
 from twinpool.model.values import UNKNOWN, Body, Path, Secret, map_leaves, show
 
 _INTEGER = re.compile(r"\s*[+-]?\d{1,19}(\.0*)?\s*", re.ASCII)

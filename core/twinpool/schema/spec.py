@@ -1,7 +1,6 @@
 """twinpool's own types: the cluster spec, the foundation, and the provider's resources."""
 
-from twinpool.model.types import OneOrMany
-from twinpool.model.types import ANY, BOOLEAN, INTEGER, STRING, STRINGS, Field, ListOf, MapOf, Shape, Type
+from twinpool.model.types import ANY, BOOLEAN, INTEGER, STRING, STRINGS, Field, ListOf, MapOf, OneOrMany, Shape, Type
 from twinpool.schema import vertex
 from twinpool.schema.batch import BATCH_POOL
 from twinpool.schema.settings import CLUSTER_WAIVER, LIMITS
@@ -107,7 +106,11 @@ CLUSTER = Shape(
     waivers=_WAIVERS,
     **LIMITS,
 )
-REMOVED_CLUSTER = Shape(CLUSTER.name, CLUSTER.doc, **_override_fields(CLUSTER.fields) | {"pools": Field(ANY, "Ignored."), "workloads": Field(ANY, "Ignored.")})
+REMOVED_CLUSTER = Shape(
+    CLUSTER.name,
+    CLUSTER.doc,
+    **_override_fields(CLUSTER.fields) | {"pools": Field(ANY, "Ignored."), "workloads": Field(ANY, "Ignored.")},
+)
 
 FOUNDATION_VERTEX = Shape(
     "FoundationVertex",

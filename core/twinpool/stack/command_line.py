@@ -72,7 +72,9 @@ class CommandLine:
     @property
     def is_partial(self) -> bool:
         """Whether the engine leaves some resources alone."""
-        return bool(self.values("target") or self.values("target-replace") or self.values("exclude")) or self.is_set("exclude-protected")
+        return bool(self.values("target") or self.values("target-replace") or self.values("exclude")) or self.is_set(
+            "exclude-protected"
+        )
 
     @property
     def forced(self) -> list[str]:

@@ -6,20 +6,24 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from twinpool.model.deployed import Held
-from twinpool.model.values import reveal
 from twinpool.kinds.table import KINDS
 from twinpool.model import pulumi_types
-from twinpool.model.deployed import DeployedCluster, Record
+from twinpool.model.deployed import DeployedCluster, Held, Record
 from twinpool.model.kind import Kind
 from twinpool.model.names import short_id
-from twinpool.model.values import Body, Secret, dig, pick
+from twinpool.model.values import Body, Secret, dig, pick, reveal
 from twinpool.schema.reading import normalize
 from twinpool.stack import wire
 from twinpool.stack.urns import Urn
 
 _OWN_CHILDREN = (pulumi_types.KEEPER, pulumi_types.CLEARANCE)
-_ALSO_KEPT = (pulumi_types.GUARD, *_OWN_CHILDREN, pulumi_types.STACK, pulumi_types.BATCH_ACCOUNT, pulumi_types.RESOURCE_GROUP)
+_ALSO_KEPT = (
+    pulumi_types.GUARD,
+    *_OWN_CHILDREN,
+    pulumi_types.STACK,
+    pulumi_types.BATCH_ACCOUNT,
+    pulumi_types.RESOURCE_GROUP,
+)
 _KEPT = (
     *("urn", "id", "parent", "provider", "created"),
     *("delete", "pendingReplacement", "protect", "retainOnDelete", "taint"),
@@ -52,7 +56,9 @@ def held_by(entry: Body) -> Held:
 def _never_worked(entry: Body) -> bool:
     """A create that was cut short may have gone on to succeed. One that the service failed has not."""
     outputs = entry["outputs"]
-    return bool(outputs.get("incomplete")) and bool(outputs.get("broken") or outputs.get("state") in ("ERROR", "STOPPING"))
+    return bool(outputs.get("incomplete")) and bool(
+        outputs.get("broken") or outputs.get("state") in ("ERROR", "STOPPING")
+    )
 
 
 def judged_part(kind: Kind, inputs: Any) -> Any:
@@ -121,7 +127,8 @@ class Deployment:
             bool(working[-1].get("protect")),
             born_with,
             doomed=bool(working[-1].get("delete")),
-            can_drain=Urn(working[0]["urn"]).type != pulumi_types.BATCH_POOL or all(entry.get("retainOnDelete") for entry in working),
+            can_drain=Urn(working[0]["urn"]).type != pulumi_types.BATCH_POOL
+            or all(entry.get("retainOnDelete") for entry in working),
         )
 
     @property
@@ -143,14 +150,18 @@ class Deployment:
     def account(self, foundation: str) -> Record | None:
         """A Foundation's Batch account, as `twinpool.kinds.batch_account` compares it."""
         children = [entry for urn in self._children.get(foundation, ()) for entry in self.entries[urn]]
-        groups = {each.get("id", "").lower() for each in children if Urn(each["urn"]).type == pulumi_types.RESOURCE_GROUP}
+        groups = {
+            each.get("id", "").lower() for each in children if Urn(each["urn"]).type == pulumi_types.RESOURCE_GROUP
+        }
         accounts = [each for each in children if Urn(each["urn"]).type == pulumi_types.BATCH_ACCOUNT and each.get("id")]
         accounts.sort(key=lambda entry: (not entry.get("delete"), entry.get("created", "")))
         bodies = []
         for entry in accounts:
             group = entry["id"].partition("/providers/")[0]
             names = {"accountName": short_id(entry["id"]), "resourceGroupName": short_id(group)}
-            bodies.append(pick(wire.decode(entry["inputs"]), ["location"]) | names | {"ownGroup": group.lower() in groups})
+            bodies.append(
+                pick(wire.decode(entry["inputs"]), ["location"]) | names | {"ownGroup": group.lower() in groups}
+            )
         return Record(bodies[0], bodies[-1], tuple(map(held_by, accounts))) if accounts else None
 
     def guard_of(self, urn: str) -> Body | None:

@@ -2,36 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from twinpool.guard.rollout import Surroundings
-from twinpool.guard.tokens import as_tokens
-from twinpool.guard.wording import removal_findings
-from twinpool.kinds import table
-from twinpool.model.kind import Kind
-from twinpool.model.changes import IN_PLACE
-from twinpool.model.names import key_form
-from twinpool.model.values import reveal
-from twinpool.plan.cluster import NO_PLAN
-from twinpool.schema.reading import Reading
-from twinpool.schema.spec import REMOVED_CLUSTER
 from twinpool.guard.comparison import Target
-from twinpool.guard.rollout import VERTEX, Rollout, roll_out, size_marks, twin
+from twinpool.guard.rollout import VERTEX, Rollout, Surroundings, roll_out, size_marks, twin
+from twinpool.guard.tokens import as_tokens
 from twinpool.guard.verdict import Approval, Evidence, judge
-from twinpool.guard.wording import cluster_findings
+from twinpool.guard.wording import cluster_findings, removal_findings
+from twinpool.kinds import table
 from twinpool.kinds.runs import job_changes
+from twinpool.model.changes import IN_PLACE
 from twinpool.model.deployed import DeployedCluster
-from twinpool.model.findings import ERROR, Finding
+from twinpool.model.findings import ERROR, WARNING, Finding
+from twinpool.model.kind import Kind
+from twinpool.model.names import key_form
 from twinpool.model.node import Node
-from twinpool.model.values import Body, Path, dig, has_unknown, pick
-from twinpool.plan.cluster import Layout, Plan, is_plannable, layout_of, plan_cluster
+from twinpool.model.values import Body, Path, dig, has_unknown, pick, reveal
+from twinpool.plan.cluster import NO_PLAN, Layout, Plan, is_plannable, layout_of, plan_cluster
 from twinpool.plan.origins import batch_origin, job_origin, vertex_origin
 from twinpool.schema import vertex
 from twinpool.schema.batch import BATCH_NEEDS_EMPTY, BATCH_POOL
-from twinpool.schema.reading import normalize, read
-from twinpool.schema.spec import CLUSTER
+from twinpool.schema.reading import Reading, normalize, read
+from twinpool.schema.spec import CLUSTER, REMOVED_CLUSTER
 from twinpool_policies.reviews.common import Options, Review, demote_retirements, is_faulty, reading_findings, settle
 from twinpool_policies.reviews.limits import limit_findings
 from twinpool_policies.runner import redact, run_rules
@@ -100,7 +94,12 @@ def read_cluster(given: Any) -> Reading:
 
 
 def review_removal(
-    name: str, spec: Body, options: Options, deployed: DeployedCluster, around: Surroundings = _PLAIN, evidence: Evidence = _FULL
+    name: str,
+    spec: Body,
+    options: Options,
+    deployed: DeployedCluster,
+    around: Surroundings = _PLAIN,
+    evidence: Evidence = _FULL,
 ) -> ClusterReview:
     """For a cluster that has `approveRemove`. One whose entry has vanished has an empty spec."""
     deployed = _NOTHING if deployed.retained else deployed

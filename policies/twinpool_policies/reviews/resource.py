@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from twinpool.guard.tokens import as_tokens
-from twinpool.guard.verdict import Verdict
-from twinpool.model.findings import Finding
 from twinpool.guard import wording
 from twinpool.guard.comparison import Target, compare
-from twinpool.guard.verdict import Approval, Evidence, judge
+from twinpool.guard.tokens import as_tokens
+from twinpool.guard.verdict import Approval, Evidence, Verdict, judge
 from twinpool.model.deployed import Record
-from twinpool.model.findings import ERROR, WARNING
+from twinpool.model.findings import ERROR, WARNING, Finding
 from twinpool.model.kind import Kind
 from twinpool.model.node import Node
 from twinpool.model.values import Body, pick

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from collections.abc import Iterator
 from twinpool.guard.rollout import Surroundings
-from twinpool.stack.command_line import CommandLine
-from twinpool.model.values import dig
-from twinpool.model.findings import Finding
-from twinpool_policies.reviews.cluster import review_removal
 from twinpool.guard.verdict import Evidence
 from twinpool.kinds.runs import target_cluster
 from twinpool.kinds.table import KINDS
 from twinpool.model import pulumi_types
 from twinpool.model.deployed import DeployedCluster
-from twinpool.model.findings import ERROR
-from twinpool.model.values import Body, conceal
+from twinpool.model.findings import ERROR, Finding
+from twinpool.model.values import Body, conceal, dig
 from twinpool.schema.reading import normalize
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
 from twinpool.stack import wire
+from twinpool.stack.command_line import CommandLine
 from twinpool.stack.state import Deployment, judged_part
 from twinpool.stack.urns import Urn
-from twinpool_policies.reviews.cluster import review_cluster
+from twinpool_policies.reviews.cluster import review_cluster, review_removal
 from twinpool_policies.reviews.common import Options, Review
 from twinpool_policies.reviews.resource import Subject, review_resource
 
@@ -82,7 +78,9 @@ class StackReview:
         cluster_urn = urn.replace(f"${pulumi_types.GUARD}::", "::", 1)
         self._declared.add(dig(entry, "id"))
         # Under --target the engine shows the spec of an earlier run. The component judges the present one.
-        unchanged = entry is not None and conceal(wire.decode(dig(entry, "inputs", "spec"))) == conceal(inputs.get("spec"))
+        unchanged = entry is not None and conceal(wire.decode(dig(entry, "inputs", "spec"))) == conceal(
+            inputs.get("spec")
+        )
         around = Surroundings(
             inputs.get("ignoreChanges", ()),
             inputs.get("subscription"),

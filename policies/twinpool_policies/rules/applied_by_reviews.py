@@ -68,5 +68,10 @@ declare(
     fixed=True,
 )
 declare("work-under-way", "Nothing is deleted or cancelled while work is under way on it.", source=_OWN, fixed=True)
-declare("ray-shrink", "Says that a smaller Ray cluster ends the work on the machines that go.", source=_OWN, severity=WARNING)
+declare(
+    "ray-shrink",
+    "Says that a smaller Ray cluster ends the work on the machines that go.",
+    source=_OWN,
+    severity=WARNING,
+)
 declare("deployed-state", "The deployed state can be read, and a preview ran to its end.", source=_OWN, fixed=True)
