@@ -18,8 +18,8 @@ from twinpool.model.names import snake_case
 from twinpool.model.types import Shape
 from twinpool.model.values import Body, dig, has_secret, has_unknown, reveal
 from twinpool.plan.cluster import Layout
-from twinpool.schema import spec, vertex
-from twinpool.schema.batch import BATCH_NEEDS_EMPTY, BATCH_POOL
+from twinpool.schema import children, vertex
+from twinpool.schema.batch import BATCH_POOL
 
 if TYPE_CHECKING:
     from pulumi_azure_native import batch
@@ -43,46 +43,62 @@ def ignored_paths(opts: pulumi.ResourceOptions) -> list[str]:
     return paths
 
 
-class Children:
-    def __init__(
-        self,
-        parent: pulumi.ComponentResource,
-        outline: Body,
-        layout: Layout,
-        provider: pulumi.ProviderResource | None,
-        opts: pulumi.ResourceOptions,
-        dependencies: pulumi.Output[Any],
-    ) -> None:
-        name = parent.pulumi_resource_name
-        self._parent, self._opts, self.ignored = parent, opts, ignored_paths(opts)
-        self.guard_inputs = LaterInputs(spec.GUARD.fields)
-        own = pulumi.ResourceOptions(
-            parent=parent,
-            provider=provider,
-            depends_on=dependencies,
-            transformations=[self.guard_inputs.options.capture],
-        )
-        self.guard = pulumi.CustomResource(pulumi_types.GUARD, name, self.guard_inputs.futures, versioned(own))
+def has_fixed_name(spec: Body, pool: str) -> bool:
+    return dig(spec, "pools", pool, "batch", "poolName") is not None
 
-        self.vertex_inputs = LaterInputs(spec.PERSISTENT_RESOURCE_INPUTS.fields if layout.vertex else ())
+
+class Children:
+    """In the order in which they are created: the Guard, a Clearance, the capacity and the runs, and the Keeper."""
+
+    def __init__(self, parent: pulumi.ComponentResource, provider: Any, opts: pulumi.ResourceOptions) -> None:
+        self._parent, self._provider, self._opts = parent, provider, opts
+        self.ignored = ignored_paths(opts)
+        self.inputs: dict[tuple[str, str], LaterInputs] = {}  # by type, and by pool or workload
         self.vertex: PersistentResource | None = None
+        self.pools: dict[str, batch.Pool] = {}
+        self.jobs: dict[str, CustomJob] = {}
+
+    def declare(self, outline: Body, layout: Layout, dependencies: pulumi.Output[Any]) -> None:
+        name = self._parent.pulumi_resource_name
+        # A refused cluster gets as far as its Guard. If that were protected, the edit could not be undone.
+        self.guard = self._own(pulumi_types.GUARD, dependencies, protect=False)
         if layout.vertex:
             adopted = reveal(dig(outline, "vertex", "importId"))
-            options = self._options(self.vertex_inputs, vertex.PERSISTENT_RESOURCE, provider=provider, import_=adopted)
-            self.vertex = PersistentResource.from_wire(name, self.vertex_inputs.futures, options)
+            inputs = self._inputs(pulumi_types.PERSISTENT_RESOURCE, "", OWN_INPUTS[pulumi_types.PERSISTENT_RESOURCE])
+            options = self._options(inputs, vertex.PERSISTENT_RESOURCE, provider=self._provider, import_=adopted)
+            self.vertex = PersistentResource.from_wire(name, inputs.futures, options)
 
-        self.pool_inputs = {pool: LaterInputs(_POOL_KEYWORDS) for pool in layout.pools}
-        self.pools = {pool: self._pool(f"{name}-{pool}", pool, outline) for pool in layout.pools}
+        fixed = [pool for pool in layout.pools if has_fixed_name(outline, pool)]
+        clearance = [self._own(pulumi_types.CLEARANCE, [self.guard], protect=False)] if fixed else []
+        for pool in layout.pools:
+            self.pools[pool] = self._pool(f"{name}-{pool}", pool, outline, clearance if pool in fixed else [])
 
-        self.job_inputs = {
-            workload: LaterInputs(OWN_INPUTS[pulumi_types.CUSTOM_JOB].fields) for workload in layout.submitted
-        }
-        self.jobs: dict[str, CustomJob] = {}
-        for workload, inputs in self.job_inputs.items():
+        for workload in layout.submitted:
+            inputs = self._inputs(pulumi_types.CUSTOM_JOB, workload, OWN_INPUTS[pulumi_types.CUSTOM_JOB])
             # Protection is for capacity. A protected job could never be submitted again with a new spec.
-            options = self._options(inputs, None, provider=provider, protect=False)
+            options = self._options(inputs, None, provider=self._provider, protect=False)
             options.depends_on = [self.vertex or self.guard]
             self.jobs[workload] = CustomJob.from_wire(f"{name}-{workload}", inputs.futures, options)
+
+        capacity = [self.vertex] if self.vertex else []
+        self._own(pulumi_types.KEEPER, [self.guard, *capacity, *self.pools.values(), *self.jobs.values()])
+
+    def _inputs(self, type_: str, key: str, shape: Shape) -> LaterInputs:
+        self.inputs[type_, key] = LaterInputs(shape.inputs())
+        return self.inputs[type_, key]
+
+    def _own(self, type_: str, depends_on: Any, **more: Any) -> pulumi.CustomResource:
+        inputs = self._inputs(type_, "", children.SHAPES[type_])
+        options = pulumi.ResourceOptions(
+            parent=self._parent,
+            provider=self._provider,
+            depends_on=depends_on,
+            retain_on_delete=self._opts.retain_on_delete,
+            custom_timeouts=self._opts.custom_timeouts,
+            transformations=[inputs.options.capture],
+            **more,
+        )
+        return pulumi.CustomResource(type_, self._parent.pulumi_resource_name, inputs.futures, versioned(options))
 
     def _options(self, inputs: LaterInputs, shape: Shape | None, **more: Any) -> pulumi.ResourceOptions:
         """Pulumi does not pass these options from a component to its children."""
@@ -96,26 +112,22 @@ class Children:
             **more,
         )
 
-    def _pool(self, name: str, pool: str, outline: Body) -> batch.Pool:
+    def _pool(self, name: str, pool: str, outline: Body, clearance: list[pulumi.CustomResource]) -> batch.Pool:
         from pulumi_azure_native import batch
 
         def may_be_secret(key: str) -> bool:
             given = [dig(outline, *level, "batch", key) for level in ((), ("pools", pool))]
             return has_secret(given) or has_unknown(given)
 
-        # azure-native would update a pool that has nodes, which Azure refuses, and deletes first whenever a name
-        # changes. So a generated name replaces new before old, and a fixed one replaces on the inputs themselves.
-        fixed = dig(outline, "pools", pool, "batch", "poolName") is not None
-        options = self._options(
-            self.pool_inputs[pool],
-            BATCH_POOL,
-            delete_before_replace=fixed,
-            replace_on_changes=list(BATCH_NEEDS_EMPTY) if fixed else None,
-            additional_secret_outputs=[key for key in _HOLD_SECRETS if may_be_secret(key)] or None,
-        )
-        futures = self.pool_inputs[pool].futures
-        return batch.Pool(name, opts=options, **{_POOL_KEYWORDS[key]: value for key, value in futures.items()})
+        inputs = self._inputs(pulumi_types.BATCH_POOL, pool, BATCH_POOL)
+        # By default azure-native deletes first whenever a name changes.
+        secret = [key for key in _HOLD_SECRETS if may_be_secret(key)] or None
+        options = self._options(inputs, BATCH_POOL, delete_before_replace=False, additional_secret_outputs=secret)
+        # azure-native would delete a pool whatever runs on it. So it never does: the Keeper and the Guard do.
+        options.retain_on_delete = True
+        options.depends_on = [self.guard, *clearance]
+        return batch.Pool(name, opts=options, **{_POOL_KEYWORDS[key]: value for key, value in inputs.futures.items()})
 
     def fail(self, error: BaseException) -> None:
-        for inputs in (self.guard_inputs, self.vertex_inputs, *self.pool_inputs.values(), *self.job_inputs.values()):
+        for inputs in self.inputs.values():
             inputs.fail(error)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pulumi
 
+from pulumi_twinpool.admission import Approved
 from pulumi_twinpool.bridge import as_output, resolve
 from pulumi_twinpool.children import Children
 from twinpool.guard.rollout import Rollout
@@ -14,15 +15,6 @@ from twinpool.guard.verdict import Verdict
 from twinpool.model.deployed import DeployedCluster
 from twinpool.model.values import UNKNOWN, Body, Secret, dig, merge, reveal
 from twinpool.plan.cluster import Plan
-
-
-class Approved(NamedTuple):
-    spec: Body
-    plan: Plan
-    rollout: Rollout
-    verdict: Verdict
-    deployed: DeployedCluster
-    owner_id: Any
 
 
 async def vertex_output(children: Children, name: str) -> Any:

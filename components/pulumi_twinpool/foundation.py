@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any
 
 import pulumi
 
+from pulumi_twinpool.snapshot import Snapshot
+from pulumi_twinpool.azure import azure_settings
+from pulumi_twinpool.bridge import as_output, resolve
+from pulumi_twinpool.provider import provider_for, versioned
+from pulumi_twinpool.run import this_run
+from pulumi_twinpool.snapshot import report, snapshot
+from twinpool.guard.tokens import as_tokens
+from twinpool.guard.wording import ON_FOUNDATION, ON_ITS_CLUSTERS
+from twinpool.model.values import pick, present
+from twinpool_policies.reviews.foundation import review_foundation
 from pulumi_twinpool.bridge import arguments, as_input, camel_case, outline, require_plain
 from pulumi_twinpool.provider import setting_of
 from twinpool.kinds.table import OUTPUTS
@@ -63,7 +74,7 @@ class Foundation(pulumi.ComponentResource):
                 submitters = reveal(dig(known, "vertex", "submitters")) or []
                 values |= self._google(name, given.get("vertex", {}), given.get("labels"), submitters)
             if reveal(dig(known, "batch", "enabled")) is not False:
-                values |= self._azure(name, given.get("batch", {}), given.get("labels"))
+                values |= self._azure(name, given.get("batch", {}), given.get("labels"), given.get("approveReplace"))
         except InputError as error:
             raise pulumi.RunError(f"Foundation {name}: {error}") from None
         outputs = {key: pulumi.Output.from_input(values.get(key)) for key in OUTPUTS[pulumi_types.FOUNDATION]}
@@ -151,14 +162,35 @@ class Foundation(pulumi.ComponentResource):
         email = pulumi.Output.all(account.email, *(grant.urn for grant in grants)).apply(lambda all_: all_[0])
         return {"serviceAccountEmail": email, "bucketUrl": bucket.name.apply(lambda bucket: f"gs://{bucket}")}
 
-    def _azure(self, name: str, given: Body, tags: Any) -> Body:
+    async def _reviewed_location(self, wanted: Body, tokens: Any, asked: Awaitable[Snapshot]) -> Any:
+        name, run = self.pulumi_resource_name, this_run()
+        try:
+            wanted, taken = await resolve(wanted, set()), await asked
+            await run.passed_gate()
+            deployed = taken.deployment.account(await self.urn.future() or "")
+            if deployed and taken.command_line.deploys:
+                given, remedy = as_tokens(await resolve(tokens, set())), ON_ITS_CLUSTERS if run.gate else ON_FOUNDATION
+                review = review_foundation(name, deployed, wanted, given, remedy, taken.options)
+                report(review.findings, self, f"Foundation {name} was refused, and nothing of it was changed on Azure.")
+                if review.verdict.decision.given:
+                    found = review.verdict.rulings[0].comparison
+                    run.moved_accounts.update(each.lower() for each in (deployed.ids if found.goes else deployed.ids[:-1]))
+        except InputError as error:
+            raise pulumi.RunError(str(error)) from None
+        return wanted["location"]
+
+    def _azure(self, name: str, given: Body, tags: Any, tokens: Any) -> Body:
         from pulumi_azure_native import batch, managedidentity, resources
 
-        location, group = self._location(given, "azure-native", "location"), given.get("resourceGroupName")
+        wanted = pick(given, ["accountName", "resourceGroupName"]) | {"location": self._location(given, "azure-native", "location")}
+        provider, group, own_group = provider_for(self._opts), given.get("resourceGroupName"), None
+        # Each resource takes the location, so none is touched before the review has passed.
+        location = as_output(self._reviewed_location(wanted, tokens, snapshot(provider)))
         # Deleting first would take the pools along before their Cluster could refuse the change.
         new_first = self._child(delete_before_replace=False)
         if group is None:
-            group = resources.ResourceGroup(f"{name}-batch", location=location, tags=tags, opts=new_first).name
+            own_group = resources.ResourceGroup(f"{name}-batch", location=location, tags=tags, opts=new_first)
+            group = own_group.name
         stem = re.sub(r"[^a-z0-9]", "", name.lower())
         if stem != name or len(stem) > _MAX_ACCOUNT_STEM:
             stem = stem[: _MAX_ACCOUNT_STEM - 4] + digest(name, length=4)
@@ -172,14 +204,18 @@ class Foundation(pulumi.ComponentResource):
                 batch.AuthenticationMode.TASK_AUTHENTICATION_TOKEN,
             ],
             tags=tags,
-            opts=new_first,
+            opts=self._child(delete_before_replace=False, replace_on_changes=["location"]),  # Azure cannot move one
         )
         identity = managedidentity.UserAssignedIdentity(
-            f"{name}-nodes", resource_group_name=group, location=location, tags=tags, opts=self._child()
+            f"{name}-nodes", resource_group_name=group, location=location, tags=tags, opts=new_first
         )
+        inputs = present(accountId=account.id, groupId=own_group and own_group.id, azure=as_output(azure_settings(self)))
+        options = versioned(self._child(provider=provider, depends_on=[identity]))
+        keeper = pulumi.CustomResource(pulumi_types.ACCOUNT_KEEPER, name, inputs, options)
         return {
             "resourceGroupName": group,
-            "accountName": account.name,
+            # A cluster must go before the AccountKeeper looks for pools.
+            "accountName": pulumi.Output.all(account.name, keeper.urn).apply(lambda all_: all_[0]),
             "identityId": identity.id,
             "identityPrincipalId": identity.principal_id,
         }

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import pulumi
 
+from pulumi_twinpool.run import this_run
 from pulumi_twinpool.bridge import arguments, as_output, camel_case, resolve
 from pulumi_twinpool.sdk_details import is_secret_config, was_never_given
 from twinpool import __version__
@@ -22,12 +23,6 @@ if TYPE_CHECKING:
 PACKAGE = "twinpool"
 # Older engines replace a resource whose provider changes, unless both providers' names start with "default".
 _IMPLICIT = "default_from_gcp"
-_runs: WeakKeyDictionary[Any, dict[Any, Any]] = WeakKeyDictionary()
-
-
-def run_scope() -> dict[Any, Any]:
-    """Storage that lasts for one run of the program. Automation API runs many in a process; a plugin hosts one."""
-    return _runs.setdefault(pulumi.runtime.get_root_resource() or Provider, {})
 
 
 def plugin_version() -> str | None:
@@ -74,12 +69,15 @@ def _explicit(opts: pulumi.ResourceOptions, package: str) -> pulumi.ProviderReso
     return next((each for each in candidates if each and each.package == package), None)
 
 
+def config_value(key: str) -> Any:
+    value = pulumi.runtime.get_config(key)
+    return pulumi.Output.secret(value) if value is not None and is_secret_config(key) else value
+
+
 def _from_config() -> Body:
     def setting(name: str) -> Any:
-        for package in (PACKAGE, "gcp"):
-            if (value := pulumi.runtime.get_config(f"{package}:{name}")) is not None:
-                return pulumi.Output.secret(value) if is_secret_config(f"{package}:{name}") else value
-        return None
+        own = config_value(f"{PACKAGE}:{name}")
+        return config_value(f"gcp:{name}") if own is None else own
 
     stated = any(pulumi.runtime.get_config(f"gcp:{name}") is not None for name in PROVIDER.fields)
     return present(**{name: setting(name) for name in PROVIDER.fields}) if stated else {}
@@ -93,7 +91,7 @@ def provider_for(opts: pulumi.ResourceOptions | None) -> pulumi.ProviderResource
     opts = opts or pulumi.ResourceOptions()
     if own := _explicit(opts, PACKAGE):
         return own
-    gcp, scope = _explicit(opts, "gcp"), run_scope()
+    gcp, scope = _explicit(opts, "gcp"), this_run().made
     key = (Provider, gcp)
     if key not in scope:
         if gcp:

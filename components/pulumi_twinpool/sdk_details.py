@@ -49,16 +49,36 @@ async def was_never_given(setting: pulumi.Output[Any]) -> bool:
     return await setting.future(with_unknowns=True) is None
 
 
+def protect_children(component: pulumi.Resource, protect: bool) -> bool:
+    """Makes the children inherit protection that the component itself need not have. Returns whether they do."""
+    if protect:
+        component._protect = True
+    return bool(component._protect)
+
+
+class _Completable(pulumi.ResourceOptions):
+    """The SDK copies options, and so would miss an attribute that is set later. Each copy shares `late`."""
+
+    late: dict[str, Any]
+
+    def __getattribute__(self, name: str) -> Any:
+        late = object.__getattribute__(self, "late")
+        return late[name] if name in late else object.__getattribute__(self, name)
+
+
 class LateOptions:
     """A resource's options, to be completed later: the SDK reads them only once the inputs are known."""
 
     def __init__(self) -> None:
         self.aliases: list[Any] = []
+        self.late: dict[str, Any] = {}
 
     def capture(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult:
         """A transformation. It drops azure-native's alias for each old API version, which doubles a pool's cost."""
-        args.opts.aliases = self.aliases
-        return pulumi.ResourceTransformationResult(args.props, args.opts)
+        options = object.__new__(_Completable)
+        options.late = self.late
+        vars(options).update(vars(args.opts), aliases=self.aliases)
+        return pulumi.ResourceTransformationResult(args.props, options)
 
 
 def give_the_loop_a_turn(call: asyncio.Future[Any], seconds: float) -> None:

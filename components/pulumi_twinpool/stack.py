@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from pathlib import Path
 from typing import Any
 
 import pulumi
 
+from pulumi_twinpool.provider import provider_for
+from pulumi_twinpool.run import this_run
+from pulumi_twinpool.stack_review import review_stack
+from twinpool.model.names import key_form
+from twinpool_policies.reviews.stack_config import foundation_tokens
 from pulumi_twinpool.cluster import Cluster
 from pulumi_twinpool.foundation import Foundation
 from pulumi_twinpool.sdk_details import is_secret_config
-from pulumi_twinpool.snapshot import snapshot_now
+from pulumi_twinpool.snapshot import snapshot
 from twinpool.kinds.table import OUTPUTS
 from twinpool.model import pulumi_types
 from twinpool.model.errors import InputError
@@ -34,12 +40,15 @@ def deploy_stack() -> dict[str, Cluster]:
         # An empty program would delete every cluster, and a misspelt key or the wrong file is the likelier cause.
         raise pulumi.RunError(f"The stack's config has no {pulumi.get_project()}:clusters. Write `{{}}` to have none.")
     lacking = {name for name, spec in specs.items() if needs_account(spec)}
-    if (asked is None and not lacking) or reveal(dig(normalize(FOUNDATION, asked), "batch", "enabled")) is False:
-        _keep_the_account_in_use(specs)
+    has_account = (asked is not None or bool(lacking)) and reveal(dig(normalize(FOUNDATION, asked), "batch", "enabled")) is not False
+    run = this_run()
+    run.from_config.update(specs)
+    run.gate = asyncio.ensure_future(review_stack(specs, has_account, snapshot(provider_for(None))))
     supplied: Body = {}
     if asked is not None or lacking:
         args: Any = {"vertex": {"enabled": False}} if asked is None else asked
-        foundation = Foundation("foundation", args)
+        args = {key: value for key, value in args.items() if key_form(key) != "approvereplace"}
+        foundation = Foundation("foundation", args | {"approveReplace": foundation_tokens(specs, asked)})
         pulumi.export("foundation", _outputs(foundation, pulumi_types.FOUNDATION))
         supplied = supplied_by_foundation(
             foundation.resource_group_name, foundation.account_name, foundation.identity_id
@@ -49,34 +58,18 @@ def deploy_stack() -> dict[str, Cluster]:
         if not isinstance(spec, dict):
             raise pulumi.RunError(f"Cluster {name} must be an object with `pools`.")
         clusters[name] = Cluster(name, with_defaults(spec, "batch", supplied if name in lacking else {}))
-    pulumi.export("clusters", {name: _outputs(cluster, pulumi_types.CLUSTER) for name, cluster in clusters.items()})
+    outputs = {name: _outputs(cluster, pulumi_types.CLUSTER) for name, cluster in clusters.items()}
+    pulumi.export("clusters", _once_passed(outputs))  # with no cluster left, nothing else would await the review
     return clusters
 
 
-def _keep_the_account_in_use(specs: Body) -> None:
-    """This run declares no Batch account, so Pulumi would delete the one that it has, with every pool in it."""
-    named = {
-        str(dig(spec, "pools", pool, "batch", "accountName") or dig(spec, "batch", "accountName")).lower()
-        for spec in (reveal(normalize(CLUSTER, each)) for each in specs.values())
-        if not has_unknown(spec)  # its Cluster will refuse it
-        for pool in layout_of(spec).pools
-    }
-    try:
-        entries = snapshot_now().deployment.entries if named and snapshot_now().deploys else {}
-    except InputError as error:
-        raise pulumi.RunError(str(error)) from None
-    for urn, (entry, *_) in entries.items():
-        name = entry.get("id", "").rpartition("/")[2]
-        if f"::{pulumi_types.FOUNDATION}${pulumi_types.BATCH_ACCOUNT}::" in urn and name.lower() in named:
-            raise pulumi.RunError(
-                f"The Batch account {name} belongs to this stack's Foundation, and would be deleted with its pools. To "
-                f"keep it, remove accountName, or set {pulumi.get_project()}:foundation to "
-                "{vertex: {enabled: false}}."
-            )
+async def _once_passed(outputs: Body) -> Body:
+    await this_run().passed_gate()
+    return outputs
 
 
-def _outputs(component: pulumi.ComponentResource, token: str) -> Body:
-    return {key: getattr(component, snake_case(key)) for key in OUTPUTS[token]}
+def _outputs(component: pulumi.ComponentResource, type_: str) -> Body:
+    return {key: getattr(component, snake_case(key)) for key in OUTPUTS[type_]}
 
 
 def _config(name: str) -> Body | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from functools import cache
 from typing import Any
 
@@ -25,11 +26,10 @@ _COMPONENTS: dict[str, Any] = {
 
 
 @cache
-def _gcp_provider(urn: str) -> pulumi.ProviderResource:
-    """A reference has no outputs, and the Vertex AI provider takes its settings from them."""
-    import pulumi_gcp
-
-    return pulumi_gcp.Provider(Urn(urn).name, opts=pulumi.ResourceOptions(urn=urn))
+def _provider(package: str, urn: str) -> Any:
+    """A reference has no outputs, and twinpool takes the settings for its own calls from them."""
+    module = importlib.import_module(f"pulumi_{package.replace('-', '_')}")
+    return module.Provider(Urn(urn).name, opts=pulumi.ResourceOptions(urn=urn))
 
 
 class _Components(Provider):
@@ -47,11 +47,12 @@ class _Components(Provider):
         options.depends_on = [resource_at(urn) for urn in sorted(urns)]
         timeouts = {key: getattr(request.customTimeouts, key) or None for key in ("create", "update", "delete")}
         options.custom_timeouts = pulumi.CustomTimeouts(**timeouts) if any(timeouts.values()) else None
-        if "gcp" in request.providers and isinstance(options.providers, dict):
-            options.providers["gcp"] = _gcp_provider(request.providers["gcp"].rpartition("::")[0])
-        token = resource_type.rpartition("$")[2]
-        component = _COMPONENTS[token](name, self._inputs, options)
-        return ConstructResult(component.urn, {key: getattr(component, snake_case(key)) for key in OUTPUTS[token]})
+        for package in ("gcp", "azure-native"):
+            if package in request.providers and isinstance(options.providers, dict):
+                options.providers[package] = _provider(package, request.providers[package].rpartition("::")[0])
+        type_ = resource_type.rpartition("$")[2]
+        component = _COMPONENTS[type_](name, self._inputs, options)
+        return ConstructResult(component.urn, {key: getattr(component, snake_case(key)) for key in OUTPUTS[type_]})
 
 
 async def construct(request: Any, context: Any, inputs: Body, engine_address: str) -> Any:

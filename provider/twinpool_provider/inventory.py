@@ -1,15 +1,25 @@
-"""Which of the service's clusters are this stack's, and clearing away those that no state holds."""
+"""Which of the service's clusters are this stack's, and clearing away those that an unfinished run left behind."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
+from twinpool.model.deployed import Held
 from twinpool.model.marks import OWNER
-from twinpool.model.names import short_id
+from twinpool.model.names import digest, short_id
 from twinpool.model.values import Body, dig
-from twinpool.schema.vertex import RAY
+from twinpool.stack.state import place_of
+from twinpool_clouds.errors import Failure
 from twinpool_clouds.vertex import clusters
+from twinpool_clouds.vertex.work import work_on
 from twinpool_provider.call import Call, Stored
+from twinpool_provider.notes import Topic
 from twinpool_provider.plugin import Plugin
-from twinpool_provider.vertex_resource import has_labels
+
+
+def owner_label(urn: str, instance: str | None) -> str:
+    """A URN alone recurs on another backend, after a stack's rename, and after a destroy that retained things."""
+    return digest(urn, instance, length=20)
 
 
 def _is_same_cluster(live: Body, old: Stored) -> bool:
@@ -36,29 +46,46 @@ class Inventory:
         live = self._plugin.api.get(call, old.id)
         return live if live and _is_same_cluster(live, old) else None
 
+    def find(self, call: Call, held: Held) -> Body | None:
+        return self.fetch(call, Stored(held.id, {}, {"createTime": held.created}))
+
     def glance(self, call: Call, old: Stored) -> Body | None:
         """Like `fetch`, but as of the start of the run if it was there then."""
         listed = self._listing(call, old.id.rpartition("/")[0]).get(short_id(old.id))
         return listed if listed and _is_same_cluster(listed, old) else self.fetch(call, old)
 
-    def stamped(self, call: Call, collection: str, labels: dict[str, str]) -> list[str]:
+    def owned(self, call: Call, collections: Sequence[str], owner: str) -> dict[str, Body]:
+        """By path. Any collection but the first may have been a typo, and so out of reach."""
+        found: dict[str, Body] = {}
+        for number, collection in enumerate(dict.fromkeys(collections)):
+            try:
+                for live in self._by_owner(call, collection).get(owner, ()):
+                    found[f"{collection}/{short_id(live['name'])}"] = live
+            except Failure as failure:
+                if number == 0 or failure.passes:
+                    raise
+        return found
+
+    def _by_owner(self, call: Call, collection: str) -> dict[str, list[Body]]:
         def index() -> dict[str, list[Body]]:
             by_owner: dict[str, list[Body]] = {}
             for each in self._listing(call, collection).values():
                 by_owner.setdefault(dig(each, "labels", OWNER), []).append(each)
             return by_owner
 
-        owned = self._plugin.once((collection, OWNER), index).get(labels[OWNER], ())
-        return [f"{collection}/{short_id(each['name'])}" for each in owned if has_labels(each, labels)]
+        return self._plugin.once((collection, OWNER), index)
 
-    def sweep(self, call: Call, paths: list[str], *, spare_running: bool = False) -> None:
-        """Deletes what a killed run left behind, unless the state holds it or someone has begun to use it."""
+    def is_held(self, call: Call, path: str) -> bool:
+        noted = self._plugin.notes.by_author(Topic.HOLDER, place_of(path))
+        return bool(noted or self._plugin.deployment(call.urn).holding(path))
+
+    def sweep(self, call: Call, paths: Iterable[str], *, spare_running: bool = False) -> None:
+        """Deletes what a killed run left behind, unless an entry holds it or someone has begun to use it."""
         api = self._plugin.api
         for path in paths:
-            if not self._plugin.deployment(call.urn).holding(path) and (live := api.get(call, path)):
-                if live.get("state") == clusters.RUNNING and (
-                    spare_running or dig(live, *RAY) is not None or clusters.jobs_on(api, call, path, ever=True)
-                ):
-                    call.warn(f"{path} was made for this resource, but no state holds it. Import or delete it.")
-                else:
-                    clusters.remove(api, call, path, cancel_jobs=False)
+            if self.is_held(call, path) or not (live := api.get(call, path)):
+                continue
+            if live.get("state") == clusters.RUNNING and (spare_running or work_on(api, call, path, live, ever=True)):
+                call.warn(f"{path} was made for this resource, but no state holds it. Import or delete it.")
+            else:
+                clusters.remove(api, call, path, cancel_jobs=False)

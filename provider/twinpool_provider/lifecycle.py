@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import secrets
 from abc import ABC, abstractmethod
 
+from twinpool_provider.notes import Topic
 from twinpool.model.findings import Finding
 from twinpool.model.values import Body
 from twinpool_provider.call import Call, Diff, Stored
@@ -23,7 +25,7 @@ class Lifecycle(ABC):
     @abstractmethod
     def diff(self, call: Call, old: Stored, news: Body) -> Diff: ...
 
-    def preview(self, inputs: Body) -> Body:
+    def preview(self, call: Call, inputs: Body) -> Body:
         """The outputs that are known before it is created."""
         return inputs
 
@@ -39,3 +41,29 @@ class Lifecycle(ABC):
 
     @abstractmethod
     def delete(self, call: Call, old: Stored) -> None: ...
+
+
+class StateOnly(Lifecycle):
+    """A child that has nothing behind it in a cloud. By default it never differs, and its deletion does nothing."""
+
+    def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
+        self.plugin.notes.put(Topic.DECLARED, call.urn, {})
+        return news, []
+
+    def diff(self, call: Call, old: Stored, news: Body) -> Diff:
+        return Diff({})
+
+    def preview(self, call: Call, inputs: Body) -> Body:
+        return {}
+
+    def create(self, call: Call, inputs: Body) -> Stored:
+        return Stored(secrets.token_hex(8), inputs, {})
+
+    def read(self, call: Call, old: Stored) -> Stored | None:
+        return old
+
+    def update(self, call: Call, old: Stored, news: Body) -> Body:
+        return old.outputs
+
+    def delete(self, call: Call, old: Stored) -> None:
+        return

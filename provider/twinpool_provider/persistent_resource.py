@@ -4,6 +4,14 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from twinpool.stack.state import place_of
+from twinpool.model.changes import destructive
+from twinpool.guard.wording import LET_WORK_END
+from twinpool.schema.differences import trigger_changes
+from twinpool_provider.guard import Whereabouts
+from twinpool_provider.succession import PREDECESSORS, Succession, as_entry
+from twinpool_provider.notes import Topic
+from twinpool.stack.urns import Urn
 from twinpool.kinds import table
 from twinpool.kinds.persistent_resource import node_count, vertex_changes
 from twinpool.model.changes import Change
@@ -37,39 +45,40 @@ from twinpool_provider.vertex_resource import (
 
 ID = "persistentResourceId"
 _CREATE_SECONDS, _DELETE_SECONDS = 60 * 60, 40 * 60
-_KEPT = (CLAIM, "initialNodeCount", "incomplete")
+_KEPT = (CLAIM, "initialNodeCount", "incomplete", "broken", PREDECESSORS)
 _FIRST, _REPLACEMENT = "first", "replacement"  # the output `incomplete`: which kind of create did not finish
 _LOCAL = [name for name in PERSISTENT_RESOURCE_INPUTS.fields if name not in PERSISTENT_RESOURCE.fields]
 
 
 class PersistentResource(VertexResource):
-    def __init__(self, plugin: Plugin) -> None:
+    def __init__(self, plugin: Plugin, inventory: Inventory) -> None:
         super().__init__(plugin, table.PERSISTENT_RESOURCE)
         self.checked: dict[str, Body] = {}  # by URN: the inputs that this run wants
-        self._found = Inventory(plugin)
+        self._found, self._succession = inventory, Succession(plugin, inventory)
         self._reachable = True
 
     def _changes(self, call: Call, old: Body, new: Body, born_with: int | None = None) -> list[Change]:
         old, new = (normalize(self.shape, body) for body in (old, new))
         return vertex_changes(old, new, self.plugin.options(call.urn).settings.catalog, born_with=born_with)
 
+    def _input_changes(self, call: Call, old: Body, new: Body, born_with: int | None = None) -> list[Change]:
+        return self._changes(call, old, new, born_with) + trigger_changes("generation", old, new, destructive=True)
+
     def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
-        # Before a replacement the engine checks again, without the old inputs. The first check has judged it.
+        # Before a replacement the engine checks again, without the old inputs. `diff` has judged it by then.
         if call.urn in self.checked and not olds:
             return self.review(call, news, None)[0], []
-        deployment = self.plugin.deployment(call.urn)
-        record, entries = deployment.record(call.urn), deployment.entries.get(call.urn, [])
-        if olds and len(entries) == (1 if record else 0):
-            # The engine's own view is the newer one after a rename, or after a refresh that a preview did not save.
-            seen = pick(record.current if record else {}, [ID]) | normalize(self.shape, olds)
-            record = (record or Record.of(seen))._replace(baseline=seen, current=seen)
-        inputs, findings = self.review(call, news, record)
+        if olds:
+            inputs, findings = self.review(call, news, Record.of(normalize(self.shape, olds)), guarded=False)
+        else:  # a forced replacement gets no `diff`, and is still no approval of another spec
+            inputs, findings = self.review(call, news, self.plugin.deployment(call.urn).record(call.urn))
         self.checked[call.urn] = inputs
+        self._succession.declare(call, inputs, compared=bool(olds))
         return inputs, findings
 
     def diff(self, call: Call, old: Stored, news: Body) -> Diff:
         before = {ID: short_id(old.id)} | old.inputs
-        changes = self._changes(call, before, news, reveal(old.outputs.get("initialNodeCount")))
+        changes = self._input_changes(call, before, news, reveal(old.outputs.get("initialNodeCount")))
         live: Body | None = old.outputs
         try:
             live = self._found.glance(call, old) if self._reachable else live
@@ -78,82 +87,97 @@ class PersistentResource(VertexResource):
             call.warn(f"It could not be checked that the deployed clusters still exist. {failure}")
         incomplete = old.outputs.get("incomplete")
         moves = any(change.path[0] in ("project", "location", ID) for change in changes)
-        # One that never worked is rebuilt by an update, which `protect` allows, as is one that is gone.
-        paths = diff_paths(changes, lambda change: change.destructive and (moves or incomplete != _FIRST))
+        # One that never worked is rebuilt by an update, which `protect` allows.
+        rebuilt = incomplete == _FIRST and not moves and not clusters.is_working(live)
+        paths = diff_paths(changes, lambda change: change.destructive and not rebuilt)
+        if destructive(changes) and not rebuilt:
+            self._succession.allow(call, old, news, live)
+            return Diff(paths, delete_first=ID in news and not moves)
+        self._succession.hold(call, old._replace(inputs=news), live)
+        if any(change.destructive and change.undecided for change in changes) and not Urn(call.urn).in_cluster:
+            self._succession.require_token(call, old, news)  # which says that it cannot tell yet
         if live is None:
             call.warn(f"Cluster {short_id(old.id)} no longer exists, so it is created again.")
         elif live.get("state") == clusters.ERROR and not incomplete:
             call.warn(f"Cluster {short_id(old.id)} is in state ERROR. Reboot it, or recreate it with --replace.")
         if live is None or incomplete:
             paths["state"] = (UPDATE, False)
-        elif not paths and live is not old.outputs and self._strays(call, old):
-            call.warn("A replacement that was cut short left a cluster behind. The update deletes it.")
+        elif not paths and self._reachable and (self._strays(call, old) or self._succession.draining(call, old.outputs)):
+            call.warn("Another cluster that was made for this resource is still there. The update deletes it if it is idle.")
             paths["state"] = (UPDATE, False)
-        return Diff(paths, delete_first=ID in news and not moves)
+        return Diff(paths)
+
+    def _stamped(self, call: Call, collection: str, labels: dict[str, str]) -> list[str]:
+        """In that collection, and in any other that the resource's Cluster has named."""
+        collections = [collection, *Whereabouts.noted(self.plugin, call.urn).collections]
+        owned = self._found.owned(call, collections, labels[OWNER])
+        return [path for path, live in owned.items() if has_labels(live, labels)]
 
     def _strays(self, call: Call, old: Stored) -> list[str]:
         """Clusters that were begun as this one's replacement."""
         owner = self.stamp(call, old.inputs, None)[OWNER] if "ownerId" in old.inputs else old.outputs.get("owner", "")
-        found = self._found.stamped(call, old.id.rpartition("/")[0], {OWNER: owner, AFTER: after(old.id)})
-        return [path for path in found if short_id(path) != short_id(old.id)]
+        found = self._stamped(call, old.id.rpartition("/")[0], {OWNER: owner, AFTER: after(old.id)})
+        known = {place_of(old.id), *(place_of(each["id"]) for each in old.outputs.get(PREDECESSORS, ()))}
+        return [path for path in found if place_of(path) not in known and not self._found.is_held(call, path)]
+
+    def preview(self, call: Call, inputs: Body) -> Body:
+        self._succession.require_allowed(call)
+        return inputs
 
     def create(self, call: Call, inputs: Body) -> Stored:
         call.default_timeout(_CREATE_SECONDS)
-        api, collection, deployment = self.plugin.api, self.collection_of(inputs), self.plugin.deployment(call.urn)
-        predecessor = deployment.live(call.urn)
-        if survivor := self._survivor(call, inputs, predecessor):
-            return survivor
+        self._succession.require_allowed(call)
+        old = self._succession.replacing[call.urn]
+        exported = self.plugin.deployment(call.urn).live(call.urn)
+        predecessor = as_entry(call, old) if old else exported
+        predecessors = self._succession.begin(call)
+        made = self._survivor(call, inputs, predecessor) or self._create(call, inputs, predecessor, predecessors)
+        others = [each for each in predecessors if each["id"] != made.id]
+        made = made._replace(outputs=made.outputs | ({PREDECESSORS: others} if others else {}))
+        self._succession.hold(call, made, made.outputs)
+        return made
+
+    def _create(self, call: Call, inputs: Body, predecessor: Body | None, predecessors: list[Body]) -> Stored:
         labels = self.stamp(call, inputs, dig(predecessor, "id"))
-        path = self._left_behind(call, inputs, labels)
+        path = self._left_behind(call, inputs, labels, predecessors)
         started = path is not None
         if path is None:
-            path = f"{collection}/{reveal(inputs.get(ID)) or generated_id(call.urn)}"
-        replacing = predecessor is not None and not predecessor.get("pendingReplacement") and predecessor["id"] != path
-        if (
-            not started
-            and predecessor
-            and predecessor["id"] == path
-            and self._found.fetch(call, _state_of(predecessor))
-        ):
+            path = f"{self.collection_of(inputs)}/{reveal(inputs.get(ID)) or generated_id(call.urn)}"
+        if not started and any(each["id"] == path for each in predecessors):
             # `--replace` on a fixed name: the engine has not deleted the old one, and both cannot exist.
-            clusters.remove(api, call, path, cancel_jobs=bool(reveal(inputs.get("cancelJobsOnDelete"))))
+            clusters.remove(self.plugin.api, call, path, cancel_jobs=bool(reveal(inputs.get("cancelJobsOnDelete"))))
+        others = [each for each in predecessors if each["id"] != path]
         try:
             operation = None if started else self._start(call, path, inputs, labels)
             started = True
-            return self._completed(call, path, inputs, operation)
+            return self._completed(call, path, inputs, operation, own=True)
         except Failure as failure:
             if started or is_transient(failure) or isinstance(failure, Interrupted):
-                self._account_for(call, path, inputs, labels, failure, started, replacing)
+                self._account_for(call, path, inputs, labels, failure, started, others)
             raise
 
     def _survivor(self, call: Call, inputs: Body, predecessor: Body | None) -> Stored | None:
         """Going back after an unfinished replacement: the old cluster is still there, so it is kept."""
-        if predecessor and not (
-            dig(predecessor, "outputs", "incomplete") or self._changes(call, inputs_of(predecessor), inputs)
-        ):
-            return None
+        if predecessor and not self._input_changes(call, inputs_of(predecessor), inputs):
+            return None  # it is forced
         for entry in self.plugin.deployment(call.urn).entries.get(call.urn, ()):
-            if (
-                entry.get("delete")
-                and not dig(entry, "outputs", "incomplete")
-                and not self._changes(call, inputs_of(entry), inputs)
-            ):
-                live = self._found.fetch(call, _state_of(entry))
+            usable = entry.get("delete") and not dig(entry, "outputs", "incomplete")
+            if usable and not self._input_changes(call, inputs_of(entry), inputs):
+                live = self._found.fetch(call, Stored(entry["id"], {}, entry["outputs"]))
                 if live and live.get("state") == clusters.RUNNING:
                     return self._made(live, entry["id"], inputs, pick(entry["outputs"], ["initialNodeCount"]))
         return None
 
-    def _left_behind(self, call: Call, inputs: Body, labels: dict[str, str]) -> str | None:
+    def _left_behind(self, call: Call, inputs: Body, labels: dict[str, str], predecessors: list[Body]) -> str | None:
         """The cluster that a killed attempt at this same create started, if it is still what is wanted."""
-        collection, deployment = self.collection_of(inputs), self.plugin.deployment(call.urn)
-        found = self._found.stamped(call, collection, labels)
+        known = {place_of(each["id"]) for each in predecessors}
+        found = [path for path in self._stamped(call, self.collection_of(inputs), labels) if place_of(path) not in known]
         usable = [
             path
             for path in found
-            if not deployment.holding(path)
-            if (live := self.plugin.api.get(call, path))
-            and live.get("state") not in (clusters.ERROR, clusters.STOPPING)
-            if not self._changes(call, live, inputs)
+            if not self._found.is_held(call, path)
+            if clusters.is_working(live := self.plugin.api.get(call, path))
+            if not self._changes(call, live or {}, inputs)
         ]
         # Without a predecessor or a Cluster's ID, a running one may as well be one that was retained on purpose.
         spare_running = labels[AFTER] == after(None) and "ownerId" not in inputs
@@ -177,10 +201,15 @@ class PersistentResource(VertexResource):
                 "choose another persistentResourceId, or import it."
             ) from None
 
-    def _completed(self, call: Call, path: str, inputs: Body, operation: Body | None) -> Stored:
+    def _completed(self, call: Call, path: str, inputs: Body, operation: Body | None, *, own: bool) -> Stored:
+        """`own` says that no run has handed the cluster to the user yet."""
         live = clusters.wait_until_running(self.plugin.api, call, path, operation, f"creating {short_id(path)}")
         if dropped := dropped_fields(self._changes(call, live, inputs)):
-            raise Broken(f"The service accepted {', '.join(dropped)} but dropped it, so the cluster is not as asked.")
+            said = f"The service accepted {', '.join(dropped)} but dropped it, so the cluster is not as asked."
+            if not own:
+                raise Failure(f"{said} It runs, so it stays until `pulumi up --replace` names it.")
+            clusters.remove(self.plugin.api, call, path, cancel_jobs=False)
+            raise Broken(said)
         return self._made(live, path, inputs, {"initialNodeCount": node_count(inputs["resourcePools"])})
 
     def _made(self, live: Body, path: str, inputs: Body, kept: Body) -> Stored:
@@ -194,7 +223,7 @@ class PersistentResource(VertexResource):
         labels: dict[str, str],
         failure: Failure,
         started: bool,
-        replacing: bool,
+        predecessors: list[Body],
     ) -> None:
         """Returns if the failed create left nothing. Otherwise the engine must record what it left."""
         live: Body | None = None
@@ -202,14 +231,13 @@ class PersistentResource(VertexResource):
             live = self.plugin.api.get(call, path, attempts=3)
             if not (live and has_labels(live, labels)) and (live or isinstance(failure, Broken) or not started):
                 return
-            if replacing and isinstance(failure, Broken):
+            if predecessors and isinstance(failure, Broken):
                 # Recording it would make the engine mark the old, working cluster for deletion.
                 clusters.remove(self.plugin.api, call, path, cancel_jobs=False)
                 call.warn("The failed replacement was removed. The old cluster stays as it was.")
                 return
-        outputs = self._made(
-            live or {"labels": labels}, path, inputs, {"incomplete": _REPLACEMENT if replacing else _FIRST}
-        ).outputs
+        kept: Body = {"incomplete": _REPLACEMENT, PREDECESSORS: predecessors} if predecessors else {"incomplete": _FIRST}
+        outputs = self._made(live or {"labels": labels}, path, inputs, kept).outputs
         reason = f"{failure}\nCluster {short_id(path)} is recorded in the state; `pulumi up` carries on from here."
         raise PartialFailure(reason, path, outputs)
 
@@ -238,9 +266,9 @@ class PersistentResource(VertexResource):
     def update(self, call: Call, old: Stored, news: Body) -> Body:
         call.default_timeout(_CREATE_SECONDS)
         live = self._found.fetch(call, old)
-        if live is None or old.outputs.get("incomplete"):
-            return self._rebuild(call, old, news, live)
         kept = pick(old.outputs, _KEPT)
+        if live is None or old.outputs.get("incomplete"):
+            kept = pick(self._rebuild(call, old, news, live), _KEPT) | pick(kept, [CLAIM, PREDECESSORS])
         self._found.sweep(call, self._strays(call, old))
         live = clusters.wait_until_running(self.plugin.api, call, old.id, None, f"waiting for {short_id(old.id)}")
         pools = [pool.get("id") for pool in live["resourcePools"]]
@@ -250,50 +278,44 @@ class PersistentResource(VertexResource):
             if not change.destructive and change.key[1] in pools
         }
         if counts:
+            _refuse_if_in_use(live, counts, news)
             live = clusters.resize(self.plugin.api, call, old.id, counts, live)
-        return self._outputs(live, old.id, news, kept)
+        kept[PREDECESSORS] = self._succession.drain(call, old.outputs, news) or None
+        outputs = self._outputs(live, old.id, news, present(**kept))
+        self._succession.hold(call, Stored(old.id, news, outputs), live)
+        return outputs
 
     def _rebuild(self, call: Call, old: Stored, news: Body, live: Body | None) -> Body:
-        """Takes up a create that was cut short, or starts it again under the same name if it can come to nothing."""
+        """Takes up a create that was cut short, or starts it again under the same name if it has come to nothing."""
         labels = {OWNER: old.outputs.get("owner") or self.stamp(call, news, None)[OWNER], AFTER: after(None)}
-        hopeless = live and (
-            live.get("state") in (clusters.ERROR, clusters.STOPPING)
-            or self._changes(call, old.inputs, news)
-            or dropped_fields(self._changes(call, live, news))
-        )
-        if hopeless:
+        anew = not clusters.is_working(live)
+        if anew and live:
             clusters.remove(self.plugin.api, call, old.id, cancel_jobs=bool(reveal(news.get("cancelJobsOnDelete"))))
+        started = not anew
         try:
-            operation = self._start(call, old.id, news, labels) if hopeless or not live else None
-            return self._completed(call, old.id, news, operation).outputs | pick(old.outputs, [CLAIM])
+            operation = self._start(call, old.id, news, labels) if anew else None
+            started = True
+            return self._completed(call, old.id, news, operation, own=anew).outputs
         except Failure as failure:
-            kept = {"incomplete": _FIRST} | pick(old.outputs, [CLAIM, "incomplete"])
+            broken = isinstance(failure, Broken) or not (started or failure.passes or isinstance(failure, Interrupted))
+            kept = {"incomplete": _FIRST} | pick(old.outputs, [CLAIM, "incomplete", PREDECESSORS]) | {"broken": broken}
             raise PartialFailure(failure, old.id, self._outputs({"labels": labels}, old.id, news, kept)) from None
 
     def delete(self, call: Call, old: Stored) -> None:
         call.default_timeout(_DELETE_SECONDS)
-        deployment, claim = self.plugin.deployment_now(call.urn), old.outputs.get(CLAIM)
-        holders = [dig(each, "outputs", CLAIM) for each in deployment.holding(old.id) if not each.get("delete")]
-        if holders and claim not in holders:
-            return  # this entry is an old record of a cluster that a newer entry holds
-        successor = deployment.live(call.urn)
-        replaced = successor is not None and dig(successor, "outputs", CLAIM) != claim
-        if replaced and dig(successor, "outputs", "incomplete") and not old.outputs.get("incomplete"):
-            # `--continue-on-error` goes on to the deletes. If the program has dropped the resource, both may go.
-            providers = {entry.get("provider") for entry in deployment.entries[call.urn]}
-            if not self.plugin.destroying and (call.urn in self.checked or len(providers) > 1):
-                raise Failure(f"Cluster {short_id(old.id)} stays, because its replacement is not running.")
-        if self._found.fetch(call, old):
-            # A cluster that awaits deletion cannot be updated, so its successor's setting counts for it too.
-            opted_in = (old.inputs, self.checked.get(call.urn, {}))
-            cancel = any(reveal(inputs.get("cancelJobsOnDelete")) is True for inputs in opted_in)
-            clusters.remove(self.plugin.api, call, old.id, cancel_jobs=cancel)
-        if not replaced:
-            self._found.sweep(call, [path for path in self._strays(call, old) if not deployment.holding(path)])
+        self._succession.delete(call, old)
+        if not (Urn(call.urn).in_cluster or self.plugin.is_declared(call.urn)):  # a Cluster's Guard sweeps up for it
+            self._found.sweep(call, self._strays(call, old))
 
 
-def _state_of(entry: Body) -> Stored:
-    return Stored(entry["id"], {}, entry["outputs"])
+def _refuse_if_in_use(live: Body, counts: dict[int, int], inputs: Body) -> None:
+    for index, count in counts.items():
+        pool = live["resourcePools"][index]
+        if int(pool.get("usedReplicaCount", 0)) > count and reveal(inputs.get("cancelJobsOnDelete")) is not True:
+            raise Failure(
+                f"Pool {pool.get('id')} is not cut to {count}: work is under way on {pool['usedReplicaCount']} of its "
+                f"machines. {LET_WORK_END}"
+            )
 
 
 def _sized_freely(body: Body) -> Body:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import math
+import json
 import threading
-import time
 from collections.abc import Callable, Hashable
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from twinpool.model.values import Body
+from twinpool.model.values import Body, dig, reveal
 from twinpool.stack.engine import Engine
 from twinpool.stack.settings import load_settings
-from twinpool.stack.state import Deployment
+from twinpool.stack.state import Deployment, place_of
 from twinpool.stack.urns import Urn
 from twinpool_policies.reviews.common import RULES, Options
+from twinpool_provider.notes import Notes, Topic, run_folder
 
 if TYPE_CHECKING:
+    from twinpool_clouds.batch.client import BatchClient
     from twinpool_clouds.vertex.api import Api
 
 T = TypeVar("T")
@@ -27,9 +29,6 @@ class Plugin:
 
     def __init__(self, config: Body, engine_address: str) -> None:
         self.config, self._engine_address = config, engine_address
-        self.declared: set[str] = set()  # the URNs that the engine has checked in this run
-        self._latest = -math.inf, Deployment()  # when an export began, and what it gave
-        self._exporting = threading.Lock()
         self._made: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
@@ -42,35 +41,52 @@ class Plugin:
 
     @property
     def api(self) -> Api:
-        from twinpool_clouds.vertex.api import Api
+        from twinpool_clouds.vertex.api import Api  # a preview of new resources calls no service
 
         return self.once("api", lambda: Api(self.config))
+
+    def batch(self, settings: Any) -> BatchClient:
+        """`settings` are those of an azure-native provider."""
+        from twinpool_clouds.batch.client import BatchClient
+
+        return self.once(json.dumps(reveal(settings), sort_keys=True, default=str), lambda: BatchClient(reveal(settings) or {}))
 
     @property
     def engine(self) -> Engine:
         return self.once("engine", lambda: Engine.listening_at(self._engine_address))
+
+    @property
+    def folder(self) -> Path:
+        return self.once("folder", lambda: run_folder(self.engine.pid))
+
+    @property
+    def notes(self) -> Notes:
+        return self.once("notes", lambda: Notes(self.folder / f"{self._engine_address.rpartition(':')[2]}.db"))
+
+    @property
+    def destroying(self) -> bool:
+        return self.engine.command_line.operation == "destroy"
 
     def options(self, urn: str) -> Options:
         settings = self.once("settings", lambda: load_settings(self.engine.settings_file(), RULES))
         return Options(settings, date.today(), Urn(urn).project, Urn(urn).stack)
 
     def state(self, project: str, stack: str, organization: str | None = None) -> list[Body]:
-        """As it was at the first call. A resource's own entries do not change before its own call."""
+        """As it was at the first call, or earlier: an export may lag. So it may prevent a deletion, never allow one."""
         return self.once("state", lambda: self.engine.deployed(project, stack, organization))
 
     def deployment(self, urn: str) -> Deployment:
         return self.once("deployment", lambda: Deployment(self.state(Urn(urn).project, Urn(urn).stack)))
 
-    @property
-    def destroying(self) -> bool:
-        return self.engine.command_line.operation == "destroy"
+    def is_declared(self, urn: str) -> bool:
+        return self.notes.get(Topic.DECLARED, urn) is not None
 
-    def deployment_now(self, urn: str) -> Deployment:
-        """With what this run has made so far, perhaps in another provider's process. Waiting calls share an export."""
-        if self.destroying:
-            return self.deployment(urn)
-        asked = time.monotonic()
-        with self._exporting:
-            if self._latest[0] < asked:
-                self._latest = time.monotonic(), Deployment(self.engine.deployed(Urn(urn).project, Urn(urn).stack))
-            return self._latest[1]
+    def is_held_by_another(self, urn: str, resource_id: str, claim: str | None) -> bool:
+        """Whether another entry, which stays in the state, stands for the same Vertex AI resource."""
+        holders = self.notes.by_author(Topic.HOLDER, place_of(resource_id))
+        if any(author != urn or held != [claim] for author, held in holders.items()):
+            return True
+        if not self.engine.command_line.is_partial:
+            return False  # the engine has shown every entry that stays
+        others = (each for each in self.deployment(urn).holding(resource_id) if not each.get("delete"))
+        return any(dig(each, "outputs", "claim") != claim for each in others)

@@ -4,6 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from twinpool.guard.wording import LET_RUN_END
+from twinpool.kinds.runs import own_changes
+from twinpool.schema.differences import trigger_changes
+from twinpool_clouds.vertex.work import ENDED, is_under_way, run_state
+from twinpool_provider.notes import Release, Topic
+from twinpool.stack.state import place_of
+from twinpool.model import pulumi_types
 from twinpool.kinds.runs import job_changes, target_cluster
 from twinpool.model.changes import REPLACES, Change
 from twinpool.model.deployed import Record
@@ -17,7 +24,6 @@ from twinpool.schema.reading import normalize
 from twinpool.stack.urns import Urn
 from twinpool.text.documents import Document
 from twinpool_clouds.errors import Failure
-from twinpool_clouds.vertex.clusters import ENDED, run_state
 from twinpool_clouds.vertex.errors import ServiceError
 from twinpool_clouds.vertex.settings import default_address
 from twinpool_provider.call import UPDATE, Call, Diff, Stored
@@ -41,11 +47,17 @@ class RunLifecycle(VertexResource):
     def __init__(self, plugin: Plugin, kind: Kind, clusters: PersistentResource) -> None:
         super().__init__(plugin, kind)
         self._clusters = clusters
+        self._checked: set[str] = set()
 
     def query(self, call: Call, inputs: Body) -> dict[str, str]:
         return {}
 
     def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
+        if olds or call.urn not in self._checked:
+            # The engine gives no old inputs only for a new run, or for one whose replacement the user has forced.
+            cancel = not olds or reveal(news.get("cancelJobsOnDelete")) is True
+            self.plugin.notes.put(Topic.RELEASE, call.urn, Release(cancel))
+        self._checked.add(call.urn)
         inputs, findings = self.review(call, news, Record.of(normalize(self.shape, olds)) if olds else None)
         if not Urn(call.urn).in_cluster and (not olds or self._changes(call, olds, inputs)):
             if cluster := self._cluster_of(call, inputs):
@@ -76,14 +88,8 @@ class RunLifecycle(VertexResource):
         before, after = (reveal(dig(side, *self.kind.cluster_at)) for side in (old, new))
         follows = before is not None and after is not None and bool(changes)
         if follows and (before != after or Urn(call.urn).in_cluster or self._outgrown(call, old, new)):
-            # Its cluster was replaced, and what it must repeat of the cluster followed. The job itself is the same.
-            changes = [
-                each for each in changes if each.path != self.kind.cluster_at and not _follows_cluster(each.path)
-            ]
-        was, now = (reveal(side.get("triggers", [])) for side in (old, new))
-        if was != now:
-            changes.append(Change(("triggers",), ("triggers",), was, now, REPLACES, False, has_unknown(now)))
-        return changes
+            changes = own_changes(changes, self.kind.cluster_at)
+        return changes + trigger_changes("triggers", old, new, destructive=False)
 
     def _outgrown(self, call: Call, old: Body, new: Body) -> bool:
         """Whether the old spec no longer suits its cluster, which was then replaced under the same name."""
@@ -92,6 +98,10 @@ class RunLifecycle(VertexResource):
 
     def diff(self, call: Call, old: Stored, news: Body) -> Diff:
         paths = diff_paths(self._changes(call, old.inputs, news), lambda _: True)
+        replaces = any(replaces for _, replaces in paths.values())
+        self.plugin.notes.put(Topic.HOLDER, place_of(old.id), None if replaces else [old.outputs.get(CLAIM)], call.urn)
+        if replaces and reveal(news.get("cancelJobsOnDelete")) is not True:
+            self._refuse_if_under_way(call, old)
         if old.outputs.get("unfinished"):
             paths.setdefault("state", (UPDATE, False))
         # The old run goes first: on a cluster, it may hold the very machines that the new one would wait for.
@@ -121,7 +131,7 @@ class RunLifecycle(VertexResource):
         path = f"{collection}/{short_id(live['name'])}"
         changes = self._compare(live, inputs)
         if dropped := dropped_fields(change for change in changes if "machineSpec" in change.path):
-            self.delete(call, Stored(path, inputs, {}))
+            self._end(call, path)
             raise Failure(f"The service accepted {', '.join(dropped)} but dropped it, so the job was withdrawn.")
         try:
             return Stored(path, inputs, self._settled(call, path, inputs, live, {}))
@@ -170,36 +180,54 @@ class RunLifecycle(VertexResource):
         live = self.plugin.api.get(call, old.id) or {"state": _GONE}
         return self._settled(call, old.id, news, live, pick(old.outputs, [CLAIM]))
 
+    def _refuse_if_under_way(self, call: Call, old: Stored) -> None:
+        live = self.plugin.api.get(call, old.id)
+        if live and is_under_way(live):
+            raise Failure(f"This would cancel the run {short_id(old.id)}, which is under way: {run_state(live)}. {LET_RUN_END}")
+
     def _refuse_if_protected(self, call: Call) -> None:
-        """Without a preview, Pulumi deletes a cluster's jobs before it finds that the cluster must stay."""
-        if self.plugin.engine.command_line.is_set("ignore-protect"):
-            return
-        if Urn(call.urn).in_cluster and call.urn not in self.plugin.declared:
-            deployment = self.plugin.deployment(call.urn)
-            guard = deployment.guard_of(dig(deployment.entries.get(call.urn), 0, "parent") or "")
-            if guard and guard.get("protect") and guard["urn"] not in self.plugin.declared:
-                raise Failure("The job is not cancelled, because its cluster is protected and cannot be removed.")
+        """Before a cluster has a Keeper, `destroy` reaches its runs before it finds that the cluster must stay."""
+        deployment = self.plugin.deployment(call.urn)
+        cluster = deployment.cluster(dig(deployment.entries.get(call.urn), 0, "parent") or call.urn).vertex
+        command_line = self.plugin.engine.command_line
+        if cluster and cluster.protected and not (command_line.is_set("ignore-protect") or command_line.is_partial):
+            raise Failure("The run stays, because its cluster is protected and cannot be destroyed.")
 
     def delete(self, call: Call, old: Stored) -> None:
+        plugin, in_cluster = self.plugin, Urn(call.urn).in_cluster
         call.default_timeout(_DELETE_SECONDS)
+        if plugin.is_held_by_another(call.urn, old.id, old.outputs.get(CLAIM)):
+            return
+        if plugin.destroying:
+            if in_cluster:
+                self._refuse_if_protected(call)
+        elif release := plugin.notes.release(call.urn, old.id):
+            if not release.cancel:
+                self._refuse_if_under_way(call, old)
+        elif in_cluster:  # even a finished run stays: putting the cluster back would submit it again
+            raise Failure("The run stays, because its cluster is no longer declared, or --target leaves it out.")
+        elif reveal(old.inputs.get("cancelJobsOnDelete")) is not True:
+            self._refuse_if_under_way(call, old)
+        self._end(call, old.id)
+
+    def _end(self, call: Call, path: str) -> None:
         api, cancelled = self.plugin.api, False
         for _ in call.polls():
-            live = api.get(call, old.id)
+            live = api.get(call, path)
             if live is None:
                 return
             if run_state(live) in ENDED:
                 break
-            self._refuse_if_protected(call)
-            call.status(f"cancelling {short_id(old.id)}: {run_state(live)}")
+            call.status(f"cancelling {short_id(path)}: {run_state(live)}")
             if not cancelled and run_state(live) != "CANCELLING":
                 try:
-                    api.request(call, "POST", f"{old.id}:cancel", {})
+                    api.request(call, "POST", f"{path}:cancel", {})
                     cancelled = True
                 except ServiceError as error:
                     if error.http not in (400, 404):  # it may have ended by itself just now
                         raise
         try:
-            api.finish(call, api.request(call, "DELETE", old.id), f"deleting {short_id(old.id)}")
+            api.finish(call, api.request(call, "DELETE", path), f"deleting {short_id(path)}")
         except ServiceError as error:
             if error.http != 404:
                 raise

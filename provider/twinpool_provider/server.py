@@ -23,6 +23,11 @@ from pulumi.errors import RunError
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc, status_pb2
 from pulumi.runtime.proto import provider_pb2 as pb
 
+from twinpool_provider.account_keeper import AccountKeeper
+from twinpool_provider.clearance import Clearance
+from twinpool_provider.functions import FUNCTIONS
+from twinpool_provider.inventory import Inventory
+from twinpool_provider.keeper import Keeper
 from twinpool import __version__
 from twinpool.guard.ignoring import first_key
 from twinpool.kinds import table
@@ -70,9 +75,13 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def _configure(self, config: Body) -> None:
         self._plugin = Plugin(config, self._engine_address)
-        clusters = PersistentResource(self._plugin)
+        inventory = Inventory(self._plugin)
+        clusters = PersistentResource(self._plugin, inventory)
         resources = (
-            Guard(self._plugin),
+            Guard(self._plugin, inventory),
+            Keeper(self._plugin, inventory),
+            Clearance(self._plugin),
+            AccountKeeper(self._plugin),
             clusters,
             CustomJob(self._plugin, table.CUSTOM_JOB, clusters),
             PipelineJob(self._plugin, table.PIPELINE_JOB, clusters),
@@ -84,18 +93,16 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     async def _serve(self, request: Any, context: Any, work: Callable[[Call], Any], *inputs: Body) -> Any:
         """Runs one call in a thread. No text leaves it with a secret of the inputs or of the config in it."""
+        urn = inputs[0].get("urn", "") if isinstance(request, pb.InvokeRequest) else request.urn
 
         def clean(text: object) -> str:
             return scrub(str(text), self._plugin.config, *inputs)
 
         def log(message: str, lasting: bool) -> None:
             severity = engine_pb2.WARNING if lasting else engine_pb2.INFO
-            entry = engine_pb2.LogRequest(
-                severity=severity, message=clean(message), urn=request.urn, ephemeral=not lasting
-            )
-            self._engine.Log(entry)
+            self._engine.Log(engine_pb2.LogRequest(severity=severity, message=clean(message), urn=urn, ephemeral=not lasting))
 
-        call = Call(request.urn, self._cancelled, log, getattr(request, "timeout", 0))
+        call = Call(urn, self._cancelled, log, getattr(request, "timeout", 0))
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work, call)
         except PartialFailure as failure:
@@ -153,26 +160,17 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         return pb.ConfigureResponse(acceptSecrets=True, supportsPreview=True, acceptOutputs=True)
 
     async def Invoke(self, request: Any, context: Any) -> Any:
-        """`getDeployment`, which a Cluster asks once for each run. It is no part of the public schema."""
-        if request.tok != pulumi_types.GET_DEPLOYMENT:
+        if request.tok not in FUNCTIONS:
             await context.abort(grpc.StatusCode.UNIMPLEMENTED, f"There is no function {request.tok}.")
-        stack, plugin = _decode(request.args), self._plugin
+        arguments = _decode(request.args)
 
-        def answer() -> Body:
+        def answer(call: Call) -> Body:
             try:
-                state = plugin.state(stack["project"], stack["stack"], stack.get("organization"))
-                settings = plugin.engine.settings_file()
-                return present(
-                    state=Secret(json.dumps(state)),
-                    settings=settings and {"name": str(settings), "text": read_text(settings)},
-                    address=json.dumps(wire.encode(default_address(plugin.config))),
-                    replace=plugin.engine.command_line.forced,
-                    deploys=plugin.engine.command_line.deploys,
-                )
-            except InputError as error:
-                return {"error": str(error)}
+                return FUNCTIONS[request.tok](self._plugin, call, arguments)
+            except (Failure, InputError) as error:
+                return {"error": str(error)}  # the SDK would add a traceback to a failed call
 
-        fields: Body = {"return": _encode(await asyncio.to_thread(answer))}  # a keyword in Python
+        fields: Body = {"return": _encode(await self._serve(request, context, answer, arguments))}  # a Python keyword
         return pb.InvokeResponse(**fields)
 
     async def Construct(self, request: Any, context: Any) -> Any:
@@ -184,7 +182,6 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             await context.abort(grpc.StatusCode.UNKNOWN, str(error))
 
     async def Check(self, request: Any, context: Any) -> Any:
-        self._plugin.declared.add(request.urn)
         if request.olds:
             self._undiffed.add(request.urn)
         olds, news = _decode(request.olds), _decode(request.news)
@@ -211,7 +208,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         tops: dict[str, bool] = {}
         for path, (kind, replaces) in paths.items():
             response.detailedDiff[path].kind = getattr(pb.PropertyDiff, f"{kind}_REPLACE" if replaces else kind)
-            response.detailedDiff[path].inputDiff = path != "state"
+            response.detailedDiff[path].inputDiff = path not in ("state", "draining")
             top = first_key(path)
             tops[top] = tops.get(top, False) or replaces
         response.diffs.extend(tops)
@@ -232,7 +229,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             await self._serve(request, context, lambda call: self._refuse_change_of_provider(call.urn))
         inputs = _decode(request.properties)
         if request.preview:
-            return pb.CreateResponse(properties=_encode(self._resources[Urn(request.urn).type].preview(inputs)))
+            known = await self._serve(request, context, lambda call: self._resource(call).preview(call, inputs), inputs)
+            return pb.CreateResponse(properties=_encode(known))
         made = await self._serve(request, context, lambda call: self._resource(call).create(call, inputs), inputs)
         return pb.CreateResponse(id=made.id, properties=_encode(made.outputs))
 

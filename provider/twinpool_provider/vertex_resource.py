@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from twinpool_provider.inventory import owner_label
 from twinpool.model.changes import Change
 from twinpool.model.deployed import Record
 from twinpool.model.findings import ERROR, Finding
@@ -54,11 +55,11 @@ class VertexResource(Lifecycle):
         self.kind, self.type, self.shape, self.collection = kind, kind.type, kind.shape, kind.collection
 
     def review(
-        self, call: Call, news: Body, deployed: Record | None, cluster: Body | None = None
+        self, call: Call, news: Body, deployed: Record | None, cluster: Body | None = None, *, guarded: bool = True
     ) -> tuple[Body, list[Finding]]:
         urn = Urn(call.urn)
         given = default_address(self.plugin.config) | present(**news)
-        subject = Subject(self.kind, urn.name, given, call.urn, ERROR, deployed, cluster, child=urn.in_cluster)
+        subject = Subject(self.kind, urn.name, given, call.urn, ERROR, deployed, cluster, child=urn.in_cluster, guarded=guarded)
         review, inputs = review_resource(subject, self.plugin.options(call.urn))
         findings = [each for each in review.findings if each.severity == ERROR or not urn.in_cluster]
         for key, config in (("project", "project"), ("location", "region")):
@@ -72,9 +73,8 @@ class VertexResource(Lifecycle):
 
     def stamp(self, call: Call, inputs: Body, predecessor: str | None) -> dict[str, str]:
         """Labels by which a create finds what an earlier attempt at the same create left behind."""
-        # A URN alone recurs on another backend, after a stack's rename, and after a destroy that retained things.
         instance = reveal(inputs.get("ownerId")) or self.plugin.deployment(call.urn).born
-        return {OWNER: digest(call.urn, instance, length=20), AFTER: after(predecessor)}
+        return {OWNER: owner_label(call.urn, instance), AFTER: after(predecessor)}
 
     def request_body(self, inputs: Body, labels: dict[str, str]) -> Body:
         body: Body = reveal(

@@ -36,6 +36,7 @@ _STACK = {
     "type": "pulumi:pulumi:Stack",
     "created": "2027-01-02T00:00:00Z",
 }
+_RUNS = count(1)
 _PATIENCE_SECONDS = 20  # so that an endless wait fails its test
 
 
@@ -152,7 +153,7 @@ class Driver:
     def _engine(self, command):
         """The one place that stands in for the engine: its command line, its export of the state and its log."""
 
-        engine = Engine("pulumi", CommandLine([command], {}), {}, self._directory)
+        engine = Engine(os.getpid(), "pulumi", CommandLine([command], {}), {}, self._directory)
 
         def log(entry):
             if entry.severity == engine_pb2.WARNING:
@@ -174,7 +175,7 @@ class Driver:
         self._result = result = Result()
         seen = len(self.cloud.requests)
         with self._engine(command):
-            self._servicer = Servicer(self._sandbox.url.removeprefix("http://"))  # never dialled
+            self._servicer = Servicer(f"127.0.0.1:{next(_RUNS)}")  # never dialled, but it tells one run from another
             config = self._call("CheckConfig", pb.CheckRequest(urn=_PROVIDER)).inputs
             self._call("Configure", pb.ConfigureRequest(args=config))
             try:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from collections.abc import Collection
+from twinpool.guard.wording import LET_WORK_END
+from twinpool.model.findings import listed
 from twinpool.model.names import short_id
 from twinpool.model.values import Body, dig
 from twinpool_clouds.errors import Failure
 from twinpool_clouds.vertex.errors import ServiceError
-from twinpool_clouds.vertex.work import ENDED as ENDED
-from twinpool_clouds.vertex.work import run_state as run_state
 from twinpool_clouds.vertex.work import work_on
 from twinpool_clouds.waiting import Wait
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 RUNNING, ERROR, STOPPING = "RUNNING", "ERROR", "STOPPING"
 _BUSY = ("PROVISIONING", "REBOOTING", "UPDATING")
 _FIRST_READS = 5  # a new cluster may not be readable at once
-_NAMED_JOBS = 10
 
 
 class Broken(Failure):
@@ -44,19 +44,14 @@ def wait_until_running(api: Api, wait: Wait, path: str, operation: Body | None, 
     raise AssertionError("polls() ends only by raising")
 
 
-def jobs_on(api: Api, wait: Wait, path: str, *, ever: bool = False) -> list[str]:
-    """The work that is under way on a cluster, or that ever used it."""
-    return work_on(api, wait, path, api.get(wait, path) or {}, ever=ever)
+def is_working(live: Body | None) -> bool:
+    """Whether it is, or may yet be, RUNNING."""
+    return live is not None and live.get("state") not in (ERROR, STOPPING)
 
 
-def refuse_if_busy(api: Api, wait: Wait, path: str) -> None:
-    if jobs := jobs_on(api, wait, path):
-        more = f", and {len(jobs) - _NAMED_JOBS} more" if len(jobs) > _NAMED_JOBS else ""
-        raise Failure(
-            f"Cluster {short_id(path)} is not deleted, because that would cancel the jobs on it: "
-            f"{', '.join(jobs[:_NAMED_JOBS])}{more}. Let them end or cancel them, or deploy cancelJobsOnDelete: true, "
-            "and run the command again."
-        )
+def refuse_if_busy(api: Api, wait: Wait, path: str, live: Body, without: Collection[str] = ()) -> None:
+    if work := work_on(api, wait, path, live, without=without):
+        raise Failure(f"Cluster {short_id(path)} is not deleted: work is under way on it: {listed(work)}. {LET_WORK_END}")
 
 
 def remove(api: Api, wait: Wait, path: str, *, cancel_jobs: bool) -> None:
@@ -71,7 +66,7 @@ def remove(api: Api, wait: Wait, path: str, *, cancel_jobs: bool) -> None:
         if state == STOPPING or asked:
             continue
         if not cancel_jobs:
-            refuse_if_busy(api, wait, path)
+            refuse_if_busy(api, wait, path, live)
         try:
             operation = api.request(wait, "DELETE", path)
         except ServiceError as error:

@@ -31,6 +31,10 @@ def run_state(run: Body) -> str:
     return str(run.get("state", "")).partition("_STATE_")[2]
 
 
+def is_under_way(run: Body | None) -> bool:
+    return run is not None and run_state(run) not in (*ENDED, "CANCELLING")
+
+
 def work_on(
     api: Api, wait: Wait, path: str, live: Body, *, ever: bool = False, without: Collection[str] = ()
 ) -> list[str]:

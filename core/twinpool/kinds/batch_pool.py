@@ -8,7 +8,7 @@ from twinpool.catalog.cost import Monthly, add_up, batch_cost
 from twinpool.catalog.hardware import Catalog
 from twinpool.model.changes import IN_PLACE, NEEDS_EMPTY, REPLACES, Change
 from twinpool.model.deployed import Record
-from twinpool.model.marks import OWNER, SIZE_MARK
+from twinpool.model.marks import AFTER, OWNER, SIZE_MARK
 from twinpool.model.values import UNKNOWN, Body, Secret, dig, has_secret, map_leaves, printable, reveal
 from twinpool.schema.batch import BATCH_ADDRESS, BATCH_LIVE, BATCH_POOL, BATCH_TARGETS
 from twinpool.schema.differences import differences, stated_by_both
@@ -24,7 +24,7 @@ def _without_marks(pool: Body) -> Body:
     """twinpool's own metadata only follows other changes."""
     if not isinstance(metadata := pool.get("metadata"), list):
         return pool
-    return pool | {"metadata": [item for item in metadata if reveal(dig(item, "name")) not in (SIZE_MARK, OWNER)]}
+    return pool | {"metadata": [item for item in metadata if reveal(dig(item, "name")) not in (SIZE_MARK, OWNER, AFTER)]}
 
 
 def metadata_value(pool: Body, name: str) -> Any:

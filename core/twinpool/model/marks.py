@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from twinpool.model.deployed import Held
+from twinpool.model.names import digest
+
 OWNER = "twinpool-owner"  # label: the stack and URN that made it. As a Batch pool's metadata: `pool_mark`
-AFTER = "twinpool-after"  # label: the resource that it was made to replace
+AFTER = "twinpool-after"  # label: the resource that it was made to replace. As metadata: each `predecessor_mark`
 SIZE_MARK = "twinpool-size"  # metadata: which size was chosen, and for what hardware
 # Labels that tools and services put on a resource by themselves.
 _MANAGED_LABELS = ("twinpool-", "goog-", "vertex-ai-pipelines-")
@@ -11,6 +14,10 @@ _MANAGED_LABELS = ("twinpool-", "goog-", "vertex-ai-pipelines-")
 
 def pool_mark(owner_id: str, pool: str) -> str:
     return f"{owner_id}/{pool}"
+
+
+def predecessor_mark(held: Held) -> str:
+    return digest(held.id.lower(), held.created, length=12)
 
 
 def marked_pool(mark: str | None, owner_id: str) -> str | None:

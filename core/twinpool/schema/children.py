@@ -4,7 +4,9 @@ from twinpool.model import pulumi_types
 from twinpool.model.types import ANY, BOOLEAN, INTEGER, STRING, STRINGS, Field, Shape
 
 _AZURE = Field(ANY, "The settings of the azure-native provider, for calling Batch.")
-_CANCEL = Field(BOOLEAN, "Whether Batch tasks and the cluster's own runs may be cancelled.")
+_CANCEL = Field(BOOLEAN, "Whether Batch tasks may be cancelled.")
+_TOKENS = Field(STRINGS, "The tokens that are set.")
+_RELEASES = Field(ANY, "What the user has asked this deployment to end.")
 _EDITS = Field(INTEGER, "How often the Guard has seen the spec change. The provider keeps it.")
 
 GUARD = Shape(
@@ -30,12 +32,13 @@ KEEPER = Shape(
     "deletes the Batch pools that were replaced or removed, once they are idle.",
     ownerId=Field(STRING, "The Guard's ID."),
     holds=Field(ANY, "The cluster's present capacity and runs."),
-    releases=Field(ANY, "What the user has asked this deployment to end."),
+    releases=_RELEASES,
     releasesVertex=Field(BOOLEAN, "Whether the Vertex AI side may go with no successor."),
     removed=Field(BOOLEAN, "Whether the cluster's removal is approved."),
-    tokens=Field(STRINGS, "The tokens that are set."),
+    tokens=_TOKENS,
     cancel=_CANCEL,
     cancelOnVertex=Field(BOOLEAN, "Whether work on the Vertex AI cluster may be cancelled."),
+    cancelRuns=Field(BOOLEAN, "Whether the cluster's own runs may be cancelled."),
     retain=Field(BOOLEAN, "Whether pools are left in the cloud instead of being deleted."),
     azure=_AZURE,
     edits=_EDITS,
@@ -43,7 +46,9 @@ KEEPER = Shape(
 CLEARANCE = Shape(
     "Clearance",
     "Comes before a Cluster's Batch pools with fixed names, and deletes those that an approved change replaces.",
-    clears=Field(ANY, "The pools whose names are needed."),
+    names=Field(STRINGS, "The IDs that new pools need."),
+    releases=_RELEASES,
+    tokens=_TOKENS,
     cancel=_CANCEL,
     azure=_AZURE,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -26,6 +27,7 @@ _TAKE_A_VALUE = {
     *("save-plan", "secrets-provider", "target-replace", "tracing", "tracing-header"),
 }
 _COMMA_SEPARATED = ("policy-pack", "policy-pack-config")
+_SHARED = ("replace", "target-replace", "target", "exclude", "ignore-protect")
 OPTION_PREFIX = "PULUMI_OPTION_"
 
 
@@ -49,6 +51,11 @@ class CommandLine:
             elif not word.startswith("-"):
                 positional.append(word)
         self.operation = _OPERATIONS.get(positional[0], positional[0]) if positional else ""
+
+    def as_json(self) -> str:
+        """For a program, which is not told of the engine. It holds no message, config or other free text."""
+        arguments = [f"--{name}={value}" for name in _SHARED for value in self.values(name)]
+        return json.dumps([self.operation, *arguments])
 
     def values(self, name: str) -> list[str]:
         """Each value of an option. Its variable counts only where the command line does not give it."""
@@ -75,6 +82,11 @@ class CommandLine:
         return bool(self.values("target") or self.values("target-replace") or self.values("exclude")) or self.is_set(
             "exclude-protected"
         )
+
+    def surely_reaches(self, urn: str) -> bool:
+        """Whether the engine acts on that resource. `--target-dependents` may reach more."""
+        targets = self.values("target") + self.values("target-replace")
+        return (not targets or matches(urn, targets)) and not matches(urn, self.values("exclude"))
 
     @property
     def forced(self) -> list[str]:

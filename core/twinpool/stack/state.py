@@ -28,7 +28,7 @@ _KEPT = (
     *("urn", "id", "parent", "provider", "created"),
     *("delete", "pendingReplacement", "protect", "retainOnDelete", "taint"),
 )
-_KEPT_OUTPUTS = ("incomplete", "broken", "state", "initialNodeCount", "claim", "owner", "createTime", "creationTime")
+_KEPT_OUTPUTS = ("incomplete", "broken", "state", "initialNodeCount", "claim", "owner", "createTime", "creationTime", "predecessors")
 
 
 def is_relevant(type_: str) -> bool:
@@ -126,7 +126,7 @@ class Deployment:
             tuple(map(held_by, working)),
             bool(working[-1].get("protect")),
             born_with,
-            doomed=bool(working[-1].get("delete")),
+            doomed=bool(working[-1].get("delete") or working[-1].get("pendingReplacement")),
             can_drain=Urn(working[0]["urn"]).type != pulumi_types.BATCH_POOL
             or all(entry.get("retainOnDelete") for entry in working),
         )
@@ -135,13 +135,18 @@ class Deployment:
     def guards(self) -> list[Body]:
         return [guard for guard in self._guards.values() if not guard.get("delete")]
 
+    @property
+    def run_ids(self) -> list[str]:
+        runs = (entries for urn, entries in self.entries.items() if (kind := KINDS.get(Urn(urn).type)) and kind.cluster_at)
+        return [short_id(entry.get("id", "")) for entries in runs for entry in entries]
+
     def is_from_config(self, guard: Body) -> bool:
         """A Guard of format 1 does not say, but `deploy_stack` has always exported its clusters."""
         top_level = guard["parent"].split("::")[2] == pulumi_types.CLUSTER
         return bool(guard["inputs"].get("fromConfig", top_level and Urn(guard["urn"]).name in self._exported))
 
     def deployed_spec(self, guard: Body) -> Any:
-        """The Guard's spec, unless that was refused or failed. The Keeper is reached only when all else has succeeded."""
+        """The Guard's spec, unless that was refused or failed: only success reaches the Keeper."""
         keeper = self._child(guard["parent"], pulumi_types.KEEPER)
         if guard["inputs"].get("edits") != dig(keeper, "inputs", "edits"):
             return None
