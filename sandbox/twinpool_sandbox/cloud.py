@@ -97,6 +97,10 @@ class Cloud:
     def training_pipelines(self) -> dict[str, Json]:
         return self._bodies(TRAINING)
 
+    def ray_jobs(self) -> dict[str, Json]:
+        with self.store.transaction():
+            return self.vertex.ray.all()
+
     def accounts(self) -> dict[str, Json]:
         return self._bodies(ACCOUNTS)
 
@@ -141,6 +145,11 @@ class Cloud:
     def add_training_pipeline(self, cluster_id: str) -> str:
         return self._add_sample(TRAINING, cluster_id)
 
+    def add_ray_job(self, cluster_id: str, driver: bool = False) -> str:
+        """Start a submitted Ray job, or with `driver` the job of an interactive client."""
+        with self.store.transaction():
+            return self.vertex.ray.add_running(self._name(cluster_id, CLUSTERS), driver)
+
     def use_replicas(self, cluster_id: str, pool_id: str, count: int) -> None:
         """Set how many replicas of a pool Ray's own work holds, which no list of jobs shows."""
         with self.store.transaction():
@@ -149,9 +158,13 @@ class Cloud:
             self.vertex.jobs.refresh_usage(name)
 
     def finish_job(self, id: str, state: str = "SUCCEEDED") -> None:
-        """End a Vertex AI job of any kind."""
+        """End a Vertex AI job of any kind, or a Ray job."""
+        state = state.rpartition("_STATE_")[2]
         with self.store.transaction():
-            self.vertex.jobs.finish(self._name(id, *MESSAGE_OF), state.rpartition("_STATE_")[2])
+            if id in self.vertex.ray.all():
+                self.vertex.ray.finish(id, state)
+            else:
+                self.vertex.jobs.finish(self._name(id, *MESSAGE_OF), state)
 
     def remove_cluster(self, id: str) -> None:
         with self.store.transaction():

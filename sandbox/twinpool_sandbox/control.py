@@ -16,7 +16,8 @@ _SETTINGS = ("job_outcome", "require_token")
 def control_routes(cloud: Cloud) -> list[Route]:
     def state(request: Request) -> Json:
         vertex = (cloud.clusters, cloud.jobs, cloud.pipelines, cloud.tuning_jobs, cloud.training_pipelines)
-        views = {view.__name__: view() for view in (*vertex, cloud.accounts, cloud.pools, cloud.batch_jobs)}
+        batch = (cloud.accounts, cloud.pools, cloud.batch_jobs)
+        views = {view.__name__: view() for view in (*vertex, cloud.ray_jobs, *batch)}
         return {**views, "ledger": cloud.ledger(), "faults": cloud.pending_faults()}
 
     def inject(request: Request) -> Json:
@@ -45,7 +46,7 @@ def control_routes(cloud: Cloud) -> list[Route]:
 
     by_name: list[Callable[..., str | None]] = [
         *(cloud.add_task, cloud.finish_tasks, cloud.add_pool, cloud.remove_pool),
-        *(cloud.add_job_on, cloud.add_tuning_job, cloud.add_training_pipeline, cloud.use_replicas),
+        *(cloud.add_job_on, cloud.add_tuning_job, cloud.add_training_pipeline, cloud.add_ray_job, cloud.use_replicas),
     ]
     return [
         *(("POST", f"/sandbox/{control.__name__}", partial(_call, control)) for control in by_name),

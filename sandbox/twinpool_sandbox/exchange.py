@@ -30,7 +30,7 @@ class Request:
 
 @dataclass
 class Reply:
-    body: Json | None = None
+    body: Json | list[Json] | None = None
     code: int = 200
     headers: dict[str, str] = field(default_factory=dict)
 

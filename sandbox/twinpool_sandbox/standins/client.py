@@ -45,7 +45,8 @@ class Client:
         return Reply(content, response.status, dict(response.getheaders()))
 
     def json(self, method: str, target: str, body: Json | None = None) -> Json:
-        return self.send(method, target, body).body or {}
+        reply = self.send(method, target, body).body
+        return reply if isinstance(reply, dict) else {}  # only Ray answers with a list
 
     def find(self, target: str) -> Json | None:
         try:

@@ -20,6 +20,7 @@ from .jobs import MESSAGE_OF, Jobs, state_of
 from .names import parent_name
 from .operations import KIND as OPERATIONS
 from .operations import Operations
+from .ray import RayJobs
 from .wire import parse, render, snake_case
 
 # Google's Python client polls operations under /ui.
@@ -35,6 +36,7 @@ class VertexApi:
         self._operations = Operations(store)
         self.clusters = Clusters(store, faults, self._operations)
         self.jobs = Jobs(store, self.clusters)
+        self.ray = RayJobs(store, self.clusters)
 
     def routes(self) -> list[Route]:
         handlers: list[tuple[str, str, Callable[[Request, str, str], Json]]] = [
@@ -58,7 +60,8 @@ class VertexApi:
                 ("POST", f"{operations}/<id>:cancel", self._cancel_operation),
                 ("DELETE", f"{operations}/<id>", self._delete_operation),
             ]
-        return [(method, _PARENT + pattern, partial(_call_with_name, handler)) for method, pattern, handler in handlers]
+        named = [(method, _PARENT + path, partial(_call_with_name, handler)) for method, path, handler in handlers]
+        return [*named, *self.ray.routes()]
 
     def _create_cluster(self, request: Request, version: str, collection: str) -> Json:
         body = parse("PersistentResource", request.json(), version)

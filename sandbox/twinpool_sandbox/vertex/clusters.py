@@ -194,9 +194,10 @@ def _mark_running(body: Json) -> None:
     body.update(state="RUNNING", updateTime=now())
     body.setdefault("startTime", now())
     if rules.is_ray(body):
-        dashboard = f"{short_id(body['name'])}.ray.sandbox.invalid"
+        _, project, _, location, _, cluster_id = body["name"].split("/")
+        dashboard = f"{cluster_id}.{location}.{project}.ray.sandbox.invalid"
         addresses = {"RAY_DASHBOARD_URI": dashboard, "RAY_HEAD_NODE_INTERNAL_IP": "192.0.2.1:10001"}
-        body["resourceRuntime"] = {"accessUris": addresses}
+        body.setdefault("resourceRuntime", {"accessUris": addresses})
 
 
 def _apply_create_fault(record: Json, fault: Json) -> None:

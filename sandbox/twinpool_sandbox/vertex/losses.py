@@ -6,6 +6,7 @@ from ..errors import Json
 from ..ledger import Ledger
 from .cluster_rules import replica_counts
 from .names import short_id
+from .ray import unfinished_ray_jobs
 
 
 def report_run(ledger: Ledger, job: Json) -> None:
@@ -15,7 +16,8 @@ def report_run(ledger: Ledger, job: Json) -> None:
 def report_cluster(ledger: Ledger, record: Json, jobs: list[Json]) -> None:
     cluster = record["body"]
     if cluster["state"] not in ("ERROR", "STOPPING"):
-        ray = [f"replicas/{pool_id}" for pool_id, count in record.get("ray_use", {}).items() if count]
+        ray = unfinished_ray_jobs(record)
+        ray += [f"replicas/{pool_id}" for pool_id, count in record.get("ray_use", {}).items() if count]
         ledger.add("cluster", cluster["name"], cluster["createTime"], [short_id(job["name"]) for job in jobs] + ray)
     for job in jobs:
         report_run(ledger, job)
