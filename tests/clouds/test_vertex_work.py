@@ -2,11 +2,10 @@
 
 import pytest
 
-from tests.support.specs import RAY
 from twinpool_clouds.errors import Failure
 from twinpool_clouds.vertex import clusters
 from twinpool_clouds.vertex.api import Api
-from twinpool_clouds.vertex.work import RAY_WORK, work_on
+from twinpool_clouds.vertex.work import work_on
 
 PARENT = "projects/sandbox-project/locations/us-central1"
 PATH = f"{PARENT}/persistentResources/vision"
@@ -84,14 +83,6 @@ def test_a_cancelling_job_explains_its_own_replicas_and_no_others(cloud, api, wa
     cloud.settle()
     cloud.use_replicas("vision", "main", 2)
     assert work(without=[run]) == ["2 used replicas that no job accounts for"]
-
-
-def test_a_ray_cluster_that_runs_is_never_known_to_be_idle(cloud, work):
-    path = f"{PARENT}/persistentResources/ray"
-    cloud.add_cluster("ray", BODY | RAY)
-    assert work(path) == [RAY_WORK]
-    cloud.edit_cluster("ray", lambda body: body.update(state="ERROR"))
-    assert (work(path), work(path, ever=True)) == ([], [RAY_WORK])
 
 
 @pytest.mark.parametrize("collection", [*KINDS.values(), "pipelineJobs"])

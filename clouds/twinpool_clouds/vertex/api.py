@@ -26,6 +26,9 @@ _HTTP_SECONDS = (10, 120)
 # Google allows a project 600 management calls and 60 submissions a minute in each region.
 _PER_MINUTE = {"GET": 600, "submit": 60}
 _PATH = re.compile(r"projects/[\w.:-]+/locations/([a-z][a-z0-9-]*)(/[A-Za-z0-9][\w.-]*)+(:[a-z]+)?", re.ASCII)
+_HOST = re.compile(r"([a-z0-9-]+\.)+[a-z]+", re.ASCII | re.IGNORECASE)
+_DASHBOARD_DOMAIN = ".aiplatform-training.googleusercontent.com"
+_DASHBOARD_ATTEMPTS, _DASHBOARD_SECONDS = 3, (10, 30)  # few and short: no answer only means "busy"
 
 
 class Quota:
@@ -41,6 +44,17 @@ class Quota:
             turn = max(now, self._turns[0] + self._window) if len(self._turns) == self._turns.maxlen else now
             self._turns.append(turn)
             return turn - now
+
+
+def _retrying(wait: Wait, attempts: int) -> tenacity.Retrying:
+    backoff = tenacity.wait_exponential_jitter(initial=1, max=_LONGEST_WAIT_SECONDS / 2)
+
+    def pause(state: tenacity.RetryCallState) -> float:
+        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+        return float(max(backoff(state) * first_poll_seconds() / 2, min(asked, _LONGEST_WAIT_SECONDS)))
+
+    retry = tenacity.retry_if_exception(is_transient)
+    return tenacity.Retrying(wait.sleep, tenacity.stop_after_attempt(attempts), pause, retry, reraise=True)
 
 
 class Api:
@@ -65,14 +79,7 @@ class Api:
         query: dict[str, str] | None = None,
     ) -> Body:
         """`recover` looks for what an unanswered attempt may have made: the API has no request IDs."""
-        backoff = tenacity.wait_exponential_jitter(initial=1, max=_LONGEST_WAIT_SECONDS / 2)
-
-        def pause(state: tenacity.RetryCallState) -> float:
-            asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-            return float(max(backoff(state) * first_poll_seconds() / 2, min(asked, _LONGEST_WAIT_SECONDS)))
-
-        retry = tenacity.retry_if_exception(is_transient)
-        for attempt in tenacity.Retrying(wait.sleep, tenacity.stop_after_attempt(attempts), pause, retry, reraise=True):
+        for attempt in _retrying(wait, attempts):
             with attempt:
                 made = recover() if recover and attempt.retry_state.attempt_number > 1 else None
                 reply = made or self._send(wait, method, path, body, query or {})
@@ -85,8 +92,6 @@ class Api:
                 wait.sleep(delay)
 
     def _send(self, wait: Wait, method: str, path: str, body: Body | None, query: dict[str, str]) -> Body:
-        from google.auth import exceptions
-
         match = _PATH.fullmatch(path)
         if match is None:  # the location becomes part of a host name, and the rest part of a URL
             raise Failure(f"Bad input: {path!r} is not a Vertex AI resource name.")
@@ -94,12 +99,28 @@ class Api:
         url = f"{self._endpoint or f'https://{host}.googleapis.com'}/v1beta1/{path}"
         if not self._local:  # the quotas are Google's
             self._await_turn(wait, match[1], method)
+        asked = f"{method} {path}"
+        reply = self._exchange("Vertex AI", asked, method, url, params=query, json=body, timeout=_HTTP_SECONDS)
+        if not isinstance(reply, dict):
+            raise Unreachable(f"The answer to {asked} was cut short.")
+        return reply
+
+    def read_dashboard(self, wait: Wait, host: str, path: str) -> Any:
+        """The JSON at a path of a Ray dashboard, or None if it is not JSON. The API gives a bare host name."""
+        if not _HOST.fullmatch(host) or not (self._local or host.lower().endswith(_DASHBOARD_DOMAIN)):
+            raise Failure(f"its dashboard's address is not a host under {_DASHBOARD_DOMAIN[1:]}")
+        # A local server stands in for its dashboards too, whatever address it gives them.
+        url = f"{self._endpoint}/ray/{host}{path}" if self._local else f"https://{host}{path}"
+        retrying = _retrying(wait, _DASHBOARD_ATTEMPTS)
+        return retrying(self._exchange, "its dashboard", f"GET {path}", "GET", url, timeout=_DASHBOARD_SECONDS)
+
+    def _exchange(self, server: str, asked: str, method: str, url: str, **options: Any) -> Any:
+        from google.auth import exceptions
+
         try:
-            response = self._session.request(
-                method, url, params=query, json=body, timeout=_HTTP_SECONDS, allow_redirects=False
-            )
+            response = self._session.request(method, url, allow_redirects=False, **options)
         except (requests.RequestException, exceptions.TransportError) as error:
-            raise Unreachable(f"Vertex AI did not answer {method} {path} ({type(error).__name__}).") from None
+            raise Unreachable(f"{server} did not answer {asked} ({type(error).__name__}).") from None
         except exceptions.GoogleAuthError as error:
             kind_of_failure = Unreachable if error.retryable else Failure
             raise kind_of_failure(f"Credentials: the access token could not be renewed: {error.args[0]}") from None
@@ -108,8 +129,6 @@ class Api:
         except ValueError:
             reply = None
         if response.status_code == 200:
-            if not isinstance(reply, dict):
-                raise Unreachable(f"The answer to {method} {path} was cut short.")
             return reply
         pause = response.headers.get("Retry-After", "")
         raise ServiceError(

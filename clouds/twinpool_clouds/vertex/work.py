@@ -9,6 +9,7 @@ from twinpool.kinds.runs import target_cluster
 from twinpool.model.names import short_id, snake_case
 from twinpool.model.values import Body, dig
 from twinpool.schema.vertex import RAY
+from twinpool_clouds.vertex.ray import ray_work
 from twinpool_clouds.waiting import Wait
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ RUN_STATES = {
     "pipelineJobs": "PIPELINE_STATE_",
 }
 ENDED = ("SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED", "PARTIALLY_SUCCEEDED")
-RAY_WORK = "Ray's own jobs, if any (Vertex AI does not list them)"
-_WITHOUT_RAY = ("PROVISIONING", "STOPPING", "ERROR")
 _PIPELINE_LABEL = "vertex-ai-pipelines-run-billing-id"  # a pipeline run shares its value with its tasks' custom jobs
 
 
@@ -53,8 +52,8 @@ def work_on(
     if _used(live) > explained and (others := _used(api.get(wait, path) or {}) - explained) > 0:
         found.append(f"{others} used {'replica' if others == 1 else 'replicas'} that no job accounts for")
     # The count of used replicas is defined for training jobs, and absent at zero. Its absence says nothing of Ray.
-    if dig(live, *RAY) is not None and not found and (ever or live.get("state") not in _WITHOUT_RAY):
-        found.append(RAY_WORK)
+    if dig(live, *RAY) is not None:
+        found += ray_work(api, wait, live, ever=ever)
     return found
 
 
