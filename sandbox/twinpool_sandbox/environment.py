@@ -9,6 +9,7 @@ from pathlib import Path
 
 from . import standins
 from .errors import SandboxError
+from .language_hosts import find_language_hosts
 from .plugins import install_plugin
 from .vertex.names import DEFAULT_LOCATION, DEFAULT_PROJECT
 
@@ -30,12 +31,12 @@ _REMOVED_PREFIXES = (
     *("ACTIONS_ID_TOKEN_", "PULUMI_CONFIG_PASSPHRASE"),
 )
 _REMOVED = {
-    *("PULUMI_ACCESS_TOKEN", "PULUMI_CREDENTIALS_PATH", "PULUMI_API", "PULUMI_DEBUG_PROVIDERS"),
+    *("PULUMI_ACCESS_TOKEN", "PULUMI_CREDENTIALS_PATH", "PULUMI_DEBUG_PROVIDERS"),
     *("SYSTEM_ACCESSTOKEN", "VAULT_TOKEN"),
 }
 
 
-def prepare_directory(directory: Path, plugins: Plugins) -> None:
+def prepare_directory(directory: Path, plugins: Plugins, cli: str) -> None:
     try:
         # In a folder that holds the user's own files, those must stay visible to Git.
         shared = directory.exists() and any(entry.name not in _OWN_FILES for entry in directory.iterdir())
@@ -46,8 +47,11 @@ def prepare_directory(directory: Path, plugins: Plugins) -> None:
             if not path.exists():
                 path.write_text(text)
         stand_ins = {name: (standins.VERSION, [sys.executable, "-c", _START_STAND_IN, name]) for name in _STAND_INS}
+        home = directory / "pulumi-home"
         for name, (version, argv) in {**stand_ins, **plugins}.items():
-            install_plugin(directory / "pulumi-home", name, version, argv)
+            install_plugin(home, name, version, argv)
+        for name, host in find_language_hosts(cli, _search_path(os.environ.get("PATH", os.defpath)), home).items():
+            install_plugin(home, name, "0.0.0", [str(host)], "language")  # any that is installed in here is newer
     except OSError as error:
         raise SandboxError(f"Cannot use {directory} as the sandbox's directory: {error.strerror}.") from error
 
@@ -78,6 +82,10 @@ def child_environment(directory: Path, url: str) -> dict[str, str]:
         "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
         "PULUMI_SKIP_UPDATE_CHECK": "true",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+        # `package add` and `plugin install` download all the same, and ask Pulumi's registry. These URLs answer 404.
+        "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES": f".*={url}/sandbox/no-downloads",
+        "PULUMI_API": f"{url}/sandbox/no-registry",
+        "PULUMI_DISABLE_REGISTRY_RESOLVE": "true",
         "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",
         "PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH": "true",
         "GOOGLE_PROJECT": DEFAULT_PROJECT,

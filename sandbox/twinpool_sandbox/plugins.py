@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def install_plugin(pulumi_home: Path, name: str, version: str, argv: Sequence[str]) -> Path:
+def install_plugin(pulumi_home: Path, name: str, version: str, argv: Sequence[str], kind: str = "resource") -> Path:
     """Write a launcher that runs `argv` with the engine's arguments, and return its path."""
-    launcher = pulumi_home / "plugins" / f"resource-{name}-v{version.removeprefix('v')}" / f"pulumi-resource-{name}"
+    launcher = pulumi_home / "plugins" / f"{kind}-{name}-v{version.removeprefix('v')}" / f"pulumi-{kind}-{name}"
     script = os.fsencode(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
     with suppress(OSError):
         if launcher.read_bytes() == script and os.access(launcher, os.X_OK):

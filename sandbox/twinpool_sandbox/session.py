@@ -22,19 +22,20 @@ __all__ = ["Sandbox", "SandboxError", "run"]
 class Sandbox:
     """A context manager that serves both clouds from `directory`. Several may share one directory at a time.
 
-    `plugins` maps the names of further Pulumi plugins to their version and command line.
+    `plugins` maps the names of further Pulumi plugins to their version and command line. `cli` is the `pulumi`
+    whose language hosts are preferred.
     """
 
     cloud: Cloud
     url: str
     env: dict[str, str]
 
-    def __init__(self, directory: Path, plugins: Plugins) -> None:
+    def __init__(self, directory: Path, plugins: Plugins, cli: str = "pulumi") -> None:
         self.directory = Path(directory).absolute()
-        self._plugins = plugins
+        self._plugins, self._cli = plugins, cli
 
     def __enter__(self) -> Sandbox:
-        prepare_directory(self.directory, self._plugins)
+        prepare_directory(self.directory, self._plugins, self._cli)
         with ExitStack() as cleanup:
             store = Store(self.directory / STATE_FILE)
             cleanup.callback(store.close)
@@ -57,7 +58,8 @@ def run(command: Sequence[str], directory: Path, plugins: Plugins) -> int:
     """Run a command in a sandbox and return its exit status, which is 128 + N if signal N ended it."""
     if not command:
         raise SandboxError("No command was given. For example: twinpool sandbox run -- pulumi preview")
-    with Sandbox(directory, plugins) as sandbox:
+    cli = command[0] if Path(command[0]).name == "pulumi" else "pulumi"
+    with Sandbox(directory, plugins, cli) as sandbox:
         try:
             child = subprocess.Popen(command, env=sandbox.env)
         except FileNotFoundError as error:

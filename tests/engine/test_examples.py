@@ -13,14 +13,9 @@ from twinpool.model import pulumi_types
 from twinpool_provider.package_schema import package_schema
 
 
-def need_host(stack, language):
-    host = shutil.which(f"pulumi-language-{language}", path=stack.env["PATH"])
-    if not host:
-        pytest.skip(f"pulumi-language-{language} is not on PATH")
-    # The sandbox ignores plugins on PATH, and the current CLI does not look beside itself for every host.
-    folder = Path(stack.env["PULUMI_HOME"]) / "plugins" / f"language-{language}-v1.0.0"
-    folder.mkdir()
-    (folder / Path(host).name).symlink_to(host)
+def skip_without_host(stack, language):
+    if not any(Path(stack.env["PULUMI_HOME"]).glob(f"plugins/language-{language}-*")):
+        pytest.skip(f"pulumi-language-{language} is not installed")
 
 
 def load(stack, example):
@@ -53,13 +48,13 @@ def deploy_refuse_and_approve(stack):
 
 
 def test_yaml(stack):
-    need_host(stack, "yaml")
+    skip_without_host(stack, "yaml")
     load(stack, "yaml")
     deploy_refuse_and_approve(stack)
 
 
 def test_typescript(stack):
-    need_host(stack, "nodejs")
+    skip_without_host(stack, "nodejs")
     if not (modules := os.environ.get("TWINPOOL_TEST_NODE_MODULES")):
         pytest.skip("TWINPOOL_TEST_NODE_MODULES does not name the example's installed dependencies")
     load(stack, "typescript")

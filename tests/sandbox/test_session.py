@@ -31,9 +31,10 @@ sys.exit(3)
 def test_the_environment_has_none_of_the_users_accounts(tmp_path, monkeypatch):
     theirs = ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CREDENTIALS", "ARM_CLIENT_SECRET", "AZURE_CLIENT_SECRET")
     theirs += ("PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE_FILE", "PULUMI_BACKEND_URL", "PULUMI_HOME")
-    for name in (*theirs, "CLOUDSDK_CONFIG", "CLOUDSDK_AUTH_ACCESS_TOKEN"):
+    for name in (*theirs, "PULUMI_API", "CLOUDSDK_CONFIG", "CLOUDSDK_AUTH_ACCESS_TOKEN"):
         monkeypatch.setenv(name, "the user's own")
     monkeypatch.setenv("NO_PROXY", "example.invalid")
+    monkeypatch.setenv("PATH", os.defpath)
     with Sandbox(tmp_path, {}) as sandbox:
         env = sandbox.env
     assert "the user's own" not in env.values()
