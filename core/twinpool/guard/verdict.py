@@ -130,6 +130,8 @@ def _must_go_at_once(comparison: Comparison, approval: Approval) -> bool:
 def _decide_removal(comparisons: Sequence[Comparison], approval: Approval, evidence: Evidence) -> Decision:
     token = None if approval.stack is None else removal_token(approval.stack, approval.name)
     given = token in stated_tokens(approval.tokens)
+    if evidence.doubt and not given:  # even with no comparisons: a faulty old side hides what is deployed
+        return Decision(Outcome.UNDETERMINED, token, reason=evidence.doubt)
     if not any(destructive(each.changes + each.remaining) for each in comparisons):
         return Decision(given=given)
     if given:

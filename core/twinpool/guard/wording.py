@@ -68,16 +68,18 @@ def removal_findings(verdict: Verdict) -> Iterator[Finding]:
     decision, name = verdict.decision, verdict.approval.name
     path: Path = ("approveRemove",) if verdict.approval.tokens else ()
     yield from _obstacles(verdict, lambda target, inner: path)
-    if not verdict.losses:
+    if not (verdict.losses or decision.reason):
         return
     if decision.outcome is Outcome.APPROVED:
         message = "\n".join([f"The removal of cluster {name} is approved.", *_losses(verdict)])
         yield Finding("replace-approved", WARNING, path, message, "The entry can go once this is deployed.")
         return
-    said = "has a token that does not approve its removal" if path else "is deployed, and is no longer declared"
+    vanished = f"{'may be' if decision.reason else 'is'} deployed, and is no longer declared"
+    said = "has a token that does not approve its removal" if path else vanished
     message = "\n".join([f"Cluster {name} {said}.", *_losses(verdict)])
     if decision.reason:
-        yield Finding("replace-unknown", WARNING, path, message, decision.reason)
+        fix = f"{decision.reason}\n{how_to_remove(name, decision.token)}"
+        yield Finding("replace-unknown", WARNING, path, message, fix)
     else:
         yield Finding("cluster-removed", ERROR, path, message, how_to_remove(name, decision.token))
 
