@@ -169,6 +169,8 @@ def _compare_pool(
             return body | pick(old, ("resourceGroupName", "accountName")) if approved else body
 
         found = compare(twin(pool), record, wanted, catalog)
+        if moved and found.wanted:  # in another account even a fixed name is free, so the old pool need not go first
+            found = found._replace(wanted={key: value for key, value in found.wanted.items() if key != "poolName"})
         after = around.subscription
         if planned is None or not (before and isinstance(after, str)) or before.lower() == after.lower():
             return found._replace(forced=moved and planned is not None)
