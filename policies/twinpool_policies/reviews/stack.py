@@ -87,7 +87,9 @@ class StackReview:
             inputs.get("movedAccounts", ()),
             ignores_protection=self._ignores_protection,
         )
-        evidence = Evidence(moot=unchanged and (self._partial or self.options.from_file))
+        # A Guard also keeps a spec that was refused, which a file must be refused for again.
+        accepted = entry is not None and self.deployment.deployed_spec(entry) is not None
+        evidence = Evidence(moot=unchanged and (self._partial or (self.options.from_file and accepted)))
         result = review_cluster(name, inputs.get("spec"), self.options, deployed, around, cluster_urn, evidence)
         if result.plan:
             self._planned |= {name, *(f"{name}-{part}" for part in (*result.plan.pools, *result.plan.jobs))}
