@@ -22,6 +22,8 @@ def _object(shape: Shape, inline: bool) -> Body:
         name: _type(field.type, inline) | {"description": field.description} for name, field in shape.inputs().items()
     }
     schema = {"type": "object", "description": shape.doc, "properties": fields, "additionalProperties": False}
+    if "approveRemove" in fields:  # the rest of a cluster that goes may be left out
+        return schema | {"anyOf": [{"required": shape.required}, {"required": ["approveRemove"]}]}
     return schema | ({"required": shape.required} if shape.required else {})
 
 
