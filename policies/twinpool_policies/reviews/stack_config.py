@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from twinpool.guard.tokens import as_tokens, stated_tokens
 from twinpool.kinds.table import PERSISTENT_RESOURCE
 from twinpool.model.findings import ERROR, Finding
 from twinpool.model.names import split_name
@@ -46,7 +47,20 @@ def name_findings(specs: Mapping[str, Any], google: Body | None = None) -> list[
                 part = "" if is_vertex else f", in {show(path[1])}"
                 message = f"{claim.what} is also that of cluster {show(holder)}{part}."
                 findings.append(_fault((name, *claim.path), message, claim.fix))
-    return findings
+    return findings + list(_contested_previous_names(specs))
+
+
+def previous_names(spec: Any) -> list[str]:
+    names = reveal(normalize(CLUSTER, spec).get("previousNames"))
+    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+
+def foundation_tokens(specs: Mapping[str, Any], foundation: Any) -> list[Any]:
+    """Those that approve a move of the Foundation: its own, and any that every cluster standing on it has."""
+    own = as_tokens(normalize(FOUNDATION, foundation).get("approveReplace"))
+    standing = [normalize(CLUSTER, spec) for spec in specs.values() if needs_account(spec)]
+    stated = [stated_tokens(as_tokens(spec.get("approveReplace"))) for spec in standing]
+    return [*own, *sorted(set.intersection(*stated) if stated else ())]
 
 
 def foundation_findings(specs: Mapping[str, Any], foundation: Any, config_keys: Collection[str]) -> list[Finding]:
@@ -70,6 +84,18 @@ def foundation_findings(specs: Mapping[str, Any], foundation: Any, config_keys: 
 
 def _fault(path: Path, message: str, fix: str) -> Finding:
     return Finding("cluster-spec", ERROR, path, message, fix)
+
+
+def _contested_previous_names(specs: Mapping[str, Any]) -> Iterator[Finding]:
+    """What is deployed under a name can go to only one entry."""
+    heirs = {name: name for name in specs}
+    for name, spec in specs.items():
+        for index, previous in enumerate(previous_names(spec)):
+            heir = heirs.setdefault(previous, name)
+            if heir != name:
+                taken = "still the name of a cluster" if heir == previous else f"also a previous name of {show(heir)}"
+                fix = "Leave that name to one entry."
+                yield _fault((name, "previousNames", index), f"{show(previous)} is {taken}.", fix)
 
 
 def _unusable_names(name: str, spec: Body) -> Iterator[Finding]:
