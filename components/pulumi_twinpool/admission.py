@@ -77,9 +77,9 @@ class Admission:
             return review_cluster(name, spec, taken.options, deployed, around, urn)
 
         result = reviewed(around)
-        if taken.command_line.deploys and result.rollout and not errors_in(result.review.findings):
-            if seen := await self._ask_the_clouds(result.rollout, owner_id, places, taken):
-                result = reviewed(around._replace(sightings=seen[0], strays=seen[1]))
+        passes = taken.command_line.deploys and not errors_in(result.review.findings)
+        if passes and result.rollout and (seen := await self._ask_the_clouds(result.rollout, owner_id, places, taken)):
+            result = reviewed(around._replace(sightings=seen[0], strays=seen[1]))
         if taken.command_line.deploys or result.plan is None:
             self._report(result)
         assert result.plan and result.rollout
@@ -87,14 +87,25 @@ class Admission:
         return Approved(name, urn, *known, owner_id, subscription, azure, taken)
 
     def _report(self, result: ClusterReview) -> None:
-        report(result.review.findings, self._cluster, f"Cluster {self._name} was refused, and nothing of it was changed on either cloud.")
-        undecided = any(change.undecided for target, changes in result.review.changes.items() if target.kind.loss for change in changes)
+        report(
+            result.review.findings,
+            self._cluster,
+            f"Cluster {self._name} was refused, and nothing of it was changed on either cloud.",
+        )
+        undecided = any(
+            change.undecided
+            for target, changes in result.review.changes.items()
+            if target.kind.loss
+            for change in changes
+        )
         if undecided and not pulumi.runtime.is_dry_run():
             raise InputError(
-                f"Cluster {self._name} is left as it is: it depends on a resource that failed or that --target left out."
+                f"Cluster {self._name} is left as it is: it depends on a resource that failed or was left out."
             )
 
-    async def _register_guard(self, urn: str, spec: Body, around: Surroundings, places: list[Any], taken: Snapshot) -> Any:
+    async def _register_guard(
+        self, urn: str, spec: Body, around: Surroundings, places: list[Any], taken: Snapshot
+    ) -> Any:
         """Returns its ID, which is unknown in the preview of a new cluster."""
         deployed, former = taken.deployment.cluster(urn), dig(taken.deployment.guard_of(urn), "urn")
         unmarked = [
@@ -118,9 +129,15 @@ class Admission:
         return await resolve(self._children.guard.id, set())
 
     def _forced(self, urn: str, deployed: DeployedCluster, taken: Snapshot) -> list[Any]:
-        targets = {pulumi_types.PERSISTENT_RESOURCE: lambda key: VERTEX, pulumi_types.BATCH_POOL: twin, pulumi_types.CUSTOM_JOB: run_of}
+        targets = {
+            pulumi_types.PERSISTENT_RESOURCE: lambda key: VERTEX,
+            pulumi_types.BATCH_POOL: twin,
+            pulumi_types.CUSTOM_JOB: run_of,
+        }
         forced = [
-            targets[type_](key) for (type_, key), child in deployed.urns.items() if type_ in targets and taken.is_forced(child)
+            targets[type_](key)
+            for (type_, key), child in deployed.urns.items()
+            if type_ in targets and taken.is_forced(child)
         ]
         if taken.is_forced(urn) and not forced and taken.command_line.deploys:
             capacity = [child for (type_, _), child in deployed.urns.items() if type_ in targets]

@@ -8,9 +8,9 @@ from typing import Any
 
 import pulumi
 
-from pulumi_twinpool.run import this_run
 from pulumi_twinpool.bridge import resolve
 from pulumi_twinpool.provider import config_value, setting_of
+from pulumi_twinpool.run import this_run
 from twinpool.model.errors import InputError
 from twinpool.model.names import snake_case
 from twinpool.model.values import UNKNOWN, Body, Secret, present, reveal

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import pulumi
@@ -45,6 +46,21 @@ def ignored_paths(opts: pulumi.ResourceOptions) -> list[str]:
 
 def has_fixed_name(spec: Body, pool: str) -> bool:
     return dig(spec, "pools", pool, "batch", "poolName") is not None
+
+
+@cache
+def _pool_class() -> type[batch.Pool]:
+    """When the engine skips a create, the SDK gives the inputs back as outputs, and fails on the type of `identity`."""
+    from pulumi_azure_native import batch
+
+    class Pool(batch.Pool):
+        @property
+        @pulumi.getter
+        def identity(self) -> pulumi.Output[Any]:
+            identity: pulumi.Output[Any] = pulumi.get(self, "identity")
+            return identity
+
+    return Pool
 
 
 class Children:
@@ -113,8 +129,6 @@ class Children:
         )
 
     def _pool(self, name: str, pool: str, outline: Body, clearance: list[pulumi.CustomResource]) -> batch.Pool:
-        from pulumi_azure_native import batch
-
         def may_be_secret(key: str) -> bool:
             given = [dig(outline, *level, "batch", key) for level in ((), ("pools", pool))]
             return has_secret(given) or has_unknown(given)
@@ -126,7 +140,9 @@ class Children:
         # azure-native would delete a pool whatever runs on it. So it never does: the Keeper and the Guard do.
         options.retain_on_delete = True
         options.depends_on = [self.guard, *clearance]
-        return batch.Pool(name, opts=options, **{_POOL_KEYWORDS[key]: value for key, value in inputs.futures.items()})
+        return _pool_class()(
+            name, opts=options, **{_POOL_KEYWORDS[key]: value for key, value in inputs.futures.items()}
+        )
 
     def fail(self, error: BaseException) -> None:
         for inputs in self.inputs.values():

@@ -59,7 +59,9 @@ class Cluster(pulumi.ComponentResource):
         if "batch" not in known and all(dig(pool, "batch") is None for pool in pools):
             given["batch"] = known["batch"] = {"enabled": False}
         former = _previous_names(name, known)
-        opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(aliases=[pulumi.Alias(each) for each in former]))
+        opts = pulumi.ResourceOptions.merge(
+            opts, pulumi.ResourceOptions(aliases=[pulumi.Alias(each) for each in former])
+        )
         provider = provider_for(opts)
         try:
             require_plain(CLUSTER, given)

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import pulumi
 
 from pulumi_twinpool.admission import Approved
 from pulumi_twinpool.bridge import as_output, resolve
 from pulumi_twinpool.children import Children
-from twinpool.guard.rollout import Rollout
-from twinpool.guard.verdict import Verdict
-from twinpool.model.deployed import DeployedCluster
 from twinpool.model.values import UNKNOWN, Body, Secret, dig, merge, reveal
-from twinpool.plan.cluster import Plan
 
 
 async def vertex_output(children: Children, name: str) -> Any:

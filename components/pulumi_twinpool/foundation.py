@@ -8,25 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import pulumi
 
-from pulumi_twinpool.snapshot import Snapshot
 from pulumi_twinpool.azure import azure_settings
-from pulumi_twinpool.bridge import as_output, resolve
-from pulumi_twinpool.provider import provider_for, versioned
+from pulumi_twinpool.bridge import arguments, as_input, as_output, camel_case, outline, require_plain, resolve
+from pulumi_twinpool.provider import provider_for, setting_of, versioned
 from pulumi_twinpool.run import this_run
-from pulumi_twinpool.snapshot import report, snapshot
+from pulumi_twinpool.snapshot import Snapshot, report, snapshot
 from twinpool.guard.tokens import as_tokens
 from twinpool.guard.wording import ON_FOUNDATION, ON_ITS_CLUSTERS
-from twinpool.model.values import pick, present
-from twinpool_policies.reviews.foundation import review_foundation
-from pulumi_twinpool.bridge import arguments, as_input, camel_case, outline, require_plain
-from pulumi_twinpool.provider import setting_of
 from twinpool.kinds.table import OUTPUTS
 from twinpool.model import pulumi_types
 from twinpool.model.errors import InputError
 from twinpool.model.names import digest, snake_case
-from twinpool.model.values import Body, dig, reveal
+from twinpool.model.values import Body, dig, pick, present, reveal
 from twinpool.schema.reading import read
 from twinpool.schema.spec import FOUNDATION
+from twinpool_policies.reviews.foundation import review_foundation
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -174,7 +170,9 @@ class Foundation(pulumi.ComponentResource):
                 report(review.findings, self, f"Foundation {name} was refused, and nothing of it was changed on Azure.")
                 if review.verdict.decision.given:
                     found = review.verdict.rulings[0].comparison
-                    run.moved_accounts.update(each.lower() for each in (deployed.ids if found.goes else deployed.ids[:-1]))
+                    run.moved_accounts.update(
+                        each.lower() for each in (deployed.ids if found.goes else deployed.ids[:-1])
+                    )
         except InputError as error:
             raise pulumi.RunError(str(error)) from None
         return wanted["location"]
@@ -182,7 +180,9 @@ class Foundation(pulumi.ComponentResource):
     def _azure(self, name: str, given: Body, tags: Any, tokens: Any) -> Body:
         from pulumi_azure_native import batch, managedidentity, resources
 
-        wanted = pick(given, ["accountName", "resourceGroupName"]) | {"location": self._location(given, "azure-native", "location")}
+        wanted = pick(given, ["accountName", "resourceGroupName"]) | {
+            "location": self._location(given, "azure-native", "location")
+        }
         provider, group, own_group = provider_for(self._opts), given.get("resourceGroupName"), None
         # Each resource takes the location, so none is touched before the review has passed.
         location = as_output(self._reviewed_location(wanted, tokens, snapshot(provider)))
@@ -209,7 +209,9 @@ class Foundation(pulumi.ComponentResource):
         identity = managedidentity.UserAssignedIdentity(
             f"{name}-nodes", resource_group_name=group, location=location, tags=tags, opts=new_first
         )
-        inputs = present(accountId=account.id, groupId=own_group and own_group.id, azure=as_output(azure_settings(self)))
+        inputs = present(
+            accountId=account.id, groupId=own_group and own_group.id, azure=as_output(azure_settings(self))
+        )
         options = versioned(self._child(provider=provider, depends_on=[identity]))
         keeper = pulumi.CustomResource(pulumi_types.ACCOUNT_KEEPER, name, inputs, options)
         return {

@@ -997,7 +997,7 @@ class ClusterVertexArgs(TypedDict, total=False):
     resource_runtime_spec: Input[ResourceRuntimeSpecArgs]
     """Ray, and the workloads' identity."""
     cancel_jobs_on_delete: Input[bool]
-    """Allows deleting the cluster while jobs run on it, which cancels them."""
+    """Allows deleting the Vertex AI cluster while work is under way on it, which cancels that."""
     import_id: str
     """The full name of an existing cluster to adopt. Remove it afterwards."""
 
@@ -1094,8 +1094,16 @@ class ClusterArgs(TypedDict, total=False):
     """Project, location and any other field of the persistent resource."""
     batch: ClusterBatchArgs
     """The Batch account, and settings for all pools."""
-    approve_replace: Input[str]
+    approve_replace: Input[str] | Input[Sequence[Input[str]]]
     """The token that a refused replacement printed. It approves that one change."""
+    approve_remove: str
+    """The token that deletes all its capacity. The rest may then be left out."""
+    previous_names: Sequence[str]
+    """Names that it had before, so that a new name changes nothing."""
+    generation: Input[str]
+    """Any text, such as a month. A change of it replaces the Vertex AI cluster."""
+    cancel_jobs_on_delete: Input[bool]
+    """Allows a deletion or an edit to cancel work, on both clouds."""
     protect: bool
     """Refuses to delete or replace the cluster."""
     waivers: Input[Sequence[Input[ClusterWaiverArgs]]]
@@ -1145,6 +1153,8 @@ class FoundationArgs(TypedDict, total=False):
     """The Azure side."""
     labels: Input[Mapping[str, Input[str]]]
     """Labels of the bucket, and tags of the Azure resources."""
+    approve_replace: Input[str] | Input[Sequence[Input[str]]]
+    """The token that a refused replacement printed. It approves that one change."""
 
 
 class ResourcePoolArgs(TypedDict, total=False):
@@ -1187,10 +1197,12 @@ class PersistentResourceArgs(TypedDict, total=False):
     """A Private Service Connect interface."""
     resource_runtime_spec: Input[ResourceRuntimeSpecArgs]
     """Ray, and the workloads' identity."""
-    approve_replace: Input[str]
+    approve_replace: Input[str] | Input[Sequence[Input[str]]]
     """The token that a refused replacement printed. It approves that one change."""
+    generation: Input[str]
+    """Any text, such as a month. A change of it replaces the Vertex AI cluster."""
     cancel_jobs_on_delete: Input[bool]
-    """Allows deleting the cluster while jobs run on it, which cancels them."""
+    """Allows deleting the Vertex AI cluster while work is under way on it, which cancels that."""
     owner_id: Input[str]
     """Set by a Cluster: its random ID, which goes into the owner label."""
     waivers: Input[Sequence[Input[ClusterWaiverArgs]]]
@@ -1270,6 +1282,8 @@ class CustomJobArgs(TypedDict, total=False):
     """Waits for the run to end, and fails unless it succeeds."""
     triggers: Input[Sequence[Input[str]]]
     """Any change of these values submits it again."""
+    cancel_jobs_on_delete: Input[bool]
+    """Allows an edit or a removal to cancel the run while it is under way."""
     waivers: Input[Sequence[Input[ClusterWaiverArgs]]]
     """Accepted findings."""
 
@@ -1346,6 +1360,8 @@ class PipelineJobArgs(TypedDict, total=False):
     """Waits for the run to end, and fails unless it succeeds."""
     triggers: Input[Sequence[Input[str]]]
     """Any change of these values submits it again."""
+    cancel_jobs_on_delete: Input[bool]
+    """Allows an edit or a removal to cancel the run while it is under way."""
     waivers: Input[Sequence[Input[ClusterWaiverArgs]]]
     """Accepted findings."""
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import pulumi
 
-from pulumi_twinpool.run import this_run
 from pulumi_twinpool.bridge import arguments, as_output, camel_case, resolve
+from pulumi_twinpool.run import this_run
 from pulumi_twinpool.sdk_details import is_secret_config, was_never_given
 from twinpool import __version__
 from twinpool.model.names import snake_case

@@ -1,4 +1,4 @@
-"""Gives an approved Cluster's children their inputs, which lets them go ahead, in the order that keeps going back free."""
+"""Gives an approved Cluster's children their inputs, in the order that keeps going back free."""
 
 from __future__ import annotations
 
@@ -44,14 +44,18 @@ class Release:
         # Vertex AI is the likelier to have no machines. Until it has them, no twin is replaced or added.
         vertex = rollout.comparisons.get(VERTEX)
         waiting = [
-            pool for pool in rollout.pools if rollout.is_new(pool) and (twin(pool) in rollout.comparisons or (vertex and vertex.goes))
+            pool
+            for pool in rollout.pools
+            if rollout.is_new(pool) and (twin(pool) in rollout.comparisons or (vertex and vertex.goes))
         ]
         await self._await_steady_pools()
         for pool in rollout.pools.keys() - waiting:
             self._release_pool(pool, cleared=False)
         cluster_id = await vertex_output(self._children, "persistentResourceId")
         if waiting and cluster_id is UNKNOWN and self._acts and not self._command_line.is_partial:
-            raise InputError(f"The Batch pools of cluster {approved.name} stay as they are, as its Vertex AI side failed.")
+            raise InputError(
+                f"The Batch pools of cluster {approved.name} stay as they are, as its Vertex AI side failed."
+            )
         if cleared:
             self._clear(cleared)
         for pool in waiting:
@@ -59,7 +63,9 @@ class Release:
         for workload in self._children.jobs:
             job = on_cluster(run_inputs(approved.spec, approved.plan, workload), cluster_id)
             job |= pick(approved.spec["workloads"][workload], ["waitForCompletion"])
-            self._fill(pulumi_types.CUSTOM_JOB, workload, job | {"cancelJobsOnDelete": self._may_cancel(table.WORKLOAD)})
+            self._fill(
+                pulumi_types.CUSTOM_JOB, workload, job | {"cancelJobsOnDelete": self._may_cancel(table.WORKLOAD)}
+            )
         self._fill(pulumi_types.KEEPER, "", await self._keeper_inputs())
 
     def _urn(self, type_: str, key: str) -> str:
@@ -92,7 +98,9 @@ class Release:
         body, old = reveal(self._rollout.pools[pool]), found.deployed.ids[-1]
         parts = [self._approved.subscription, body.get("resourceGroupName"), body.get("accountName"), body["poolName"]]
         deployed = [subscription_of(old), *old.split("/")[4::4], old.rpartition("/")[2]]
-        same = all(isinstance(part, str) and part.lower() == was.lower() for part, was in zip(parts, deployed, strict=True))
+        same = all(
+            isinstance(part, str) and part.lower() == was.lower() for part, was in zip(parts, deployed, strict=True)
+        )
         return same and pool not in self._rollout.adopted and self._command_line.deploys
 
     def _refuse_what_cannot_be_cleared(self, pools: list[str]) -> None:
@@ -106,7 +114,9 @@ class Release:
             if stays_protected and not self._command_line.is_set("ignore-protect"):
                 raise InputError(f"{said} is protected. To replace it, set `protect: false`.")
             if reaches(clearance) != reaches(self._urn(pulumi_types.BATCH_POOL, pool)):
-                raise InputError(f"{said} must go before it is replaced, so target both it and {clearance}, or neither.")
+                raise InputError(
+                    f"{said} must go before it is replaced, so target both it and {clearance}, or neither."
+                )
 
     def _clear(self, pools: list[str]) -> None:
         if (pulumi_types.CLEARANCE, "") in self._children.inputs:
@@ -126,7 +136,10 @@ class Release:
             await observe(self._approved.taken, self._approved.azure, steady=rescaled)
 
     def _release_pool(self, pool: str, *, cleared: bool) -> None:
-        late, found = self._children.inputs[pulumi_types.BATCH_POOL, pool].options.late, self._rollout.comparisons.get(twin(pool))
+        late, found = (
+            self._children.inputs[pulumi_types.BATCH_POOL, pool].options.late,
+            self._rollout.comparisons.get(twin(pool)),
+        )
         if cleared:
             late.update(delete_before_replace=True, replace_on_changes=list(BATCH_NEEDS_EMPTY))
         if adopted := self._rollout.adopted.get(pool):
@@ -134,13 +147,25 @@ class Release:
             late.update(import_=adopted, ignore_changes=[*BATCH_POOL.inputs(), "azureApiVersion"])
         if found and not found.deployed.can_drain and not self._command_line.deploys:
             late.update(retain_on_delete=self._retain)  # `destroy --run-program` of a stack that has no Keeper yet
-        if found and found.goes and self._acts and not self._command_line.surely_reaches(self._urn(pulumi_types.KEEPER, "")):
-            pulumi.log.warn(f"If pool {pool} is replaced, the old one is billed until an `up` without --target.", self._children.guard)
+        if (
+            found
+            and found.goes
+            and self._acts
+            and not self._command_line.surely_reaches(self._urn(pulumi_types.KEEPER, ""))
+        ):
+            pulumi.log.warn(
+                f"If pool {pool} is replaced, the old one is billed until an `up` without --target.",
+                self._children.guard,
+            )
         self._fill(pulumi_types.BATCH_POOL, pool, self._marked(pool))
 
     def _marked(self, pool: str) -> Body:
         """A pool without marks stays so until it is replaced: an update would also undo a resize made by hand."""
-        body, found, owner_id = self._rollout.pools[pool], self._rollout.comparisons.get(twin(pool)), self._approved.owner_id
+        body, found, owner_id = (
+            self._rollout.pools[pool],
+            self._rollout.comparisons.get(twin(pool)),
+            self._approved.owner_id,
+        )
         marks = {OWNER: UNKNOWN if owner_id is UNKNOWN else pool_mark(owner_id, pool), AFTER: None}
         if found and not self._rollout.is_new(pool):
             if metadata_value(found.deployed.current, OWNER) is None:
@@ -152,7 +177,9 @@ class Release:
         if not isinstance(given, list):
             return body
         kept = [each for each in given if each is UNKNOWN or reveal(each.get("name")) not in (OWNER, AFTER)]
-        return body | {"metadata": [*kept, *({"name": name, "value": value} for name, value in present(**marks).items())]}
+        return body | {
+            "metadata": [*kept, *({"name": name, "value": value} for name, value in present(**marks).items())]
+        }
 
     def _shared_inputs(self) -> Body:
         """Of the Clearance and the Keeper."""

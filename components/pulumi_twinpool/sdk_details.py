@@ -62,7 +62,7 @@ class _Completable(pulumi.ResourceOptions):
     late: dict[str, Any]
 
     def __getattribute__(self, name: str) -> Any:
-        late = object.__getattribute__(self, "late")
+        late = object.__getattribute__(self, "__dict__").get("late", {})  # a copy starts out empty
         return late[name] if name in late else object.__getattribute__(self, name)
 
 

@@ -92,11 +92,13 @@ async def _take(provider: pulumi.ProviderResource | None) -> Snapshot:
 
 async def observe(taken: Snapshot, azure: Body, **asked: Any) -> tuple[list[Sighting], list[Sighting]]:
     """What the clouds say now of the `ids` that are asked about, and of the pools in the `accounts`."""
-    urn = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{pulumi_types.STACK}::{pulumi.get_project()}-{pulumi.get_stack()}"
+    project, stack = pulumi.get_project(), pulumi.get_stack()
+    urn = f"urn:pulumi:{stack}::{project}::{pulumi_types.STACK}::{project}-{stack}"  # for the plugin's warnings
     arguments = {key: value for key, value in asked.items() if value is not UNKNOWN} | {"azure": azure, "urn": urn}
     answer = await _ask(taken.provider, pulumi_types.OBSERVE, arguments)
     seen, listed = (
-        [Sighting(Held(*held), *rest) for held, *rest in rows] for rows in json.loads(answer.get("sightings", "[[], []]"))
+        [Sighting(Held(*held), *rest) for held, *rest in rows]
+        for rows in json.loads(answer.get("sightings", "[[], []]"))
     )
     return seen, listed
 

@@ -9,25 +9,23 @@ from typing import Any
 
 import pulumi
 
-from pulumi_twinpool.provider import provider_for
-from pulumi_twinpool.run import this_run
-from pulumi_twinpool.stack_review import review_stack
-from twinpool.model.names import key_form
-from twinpool_policies.reviews.stack_config import foundation_tokens
 from pulumi_twinpool.cluster import Cluster
 from pulumi_twinpool.foundation import Foundation
+from pulumi_twinpool.provider import provider_for
+from pulumi_twinpool.run import this_run
 from pulumi_twinpool.sdk_details import is_secret_config
 from pulumi_twinpool.snapshot import snapshot
+from pulumi_twinpool.stack_review import review_stack
 from twinpool.kinds.table import OUTPUTS
 from twinpool.model import pulumi_types
 from twinpool.model.errors import InputError
-from twinpool.model.names import snake_case
-from twinpool.model.values import Body, Secret, dig, has_unknown, reveal
-from twinpool.plan.cluster import layout_of
+from twinpool.model.names import key_form, snake_case
+from twinpool.model.values import Body, Secret, dig, reveal
 from twinpool.schema.reading import normalize
-from twinpool.schema.spec import CLUSTER, FOUNDATION
+from twinpool.schema.spec import FOUNDATION
 from twinpool.stack.project import find_project, needs_account, supplied_by_foundation, with_defaults, with_secrets
 from twinpool.text.documents import load_document
+from twinpool_policies.reviews.stack_config import foundation_tokens
 
 
 def deploy_stack() -> dict[str, Cluster]:
@@ -40,7 +38,9 @@ def deploy_stack() -> dict[str, Cluster]:
         # An empty program would delete every cluster, and a misspelt key or the wrong file is the likelier cause.
         raise pulumi.RunError(f"The stack's config has no {pulumi.get_project()}:clusters. Write `{{}}` to have none.")
     lacking = {name for name, spec in specs.items() if needs_account(spec)}
-    has_account = (asked is not None or bool(lacking)) and reveal(dig(normalize(FOUNDATION, asked), "batch", "enabled")) is not False
+    has_account = (asked is not None or bool(lacking)) and reveal(
+        dig(normalize(FOUNDATION, asked), "batch", "enabled")
+    ) is not False
     run = this_run()
     run.from_config.update(specs)
     run.gate = asyncio.ensure_future(review_stack(specs, has_account, snapshot(provider_for(None))))

@@ -42,7 +42,9 @@ def _vanished(taken: Snapshot) -> list[Finding]:
     for guard in deployment.guards:
         name = Urn(guard["parent"]).name
         if deployment.is_from_config(guard) and name not in this_run().names | this_run().from_config:
-            findings += review_removal(name, {}, taken.options, deployment.cluster(guard["parent"]), around).review.findings
+            findings += review_removal(
+                name, {}, taken.options, deployment.cluster(guard["parent"]), around
+            ).review.findings
     return findings
 
 

@@ -20,7 +20,9 @@ class AccountKeeper(StateOnly):
         """A replacement, so that the old one's Delete comes before the old account's, or the old group's."""
         changed = [key for key in ("accountId", "groupId") if _form(old.inputs.get(key)) != _form(news.get(key))]
         if changed == ["groupId"] and news.get("groupId") is None:
-            raise Failure("The Batch account would be deleted with the Foundation's own resource group. Do not name that.")
+            raise Failure(
+                "The Batch account would be deleted with the Foundation's own resource group. Do not name that."
+            )
         return Diff(dict.fromkeys(changed, (UPDATE, True)))
 
     def create(self, call: Call, inputs: Body) -> Stored:
@@ -31,7 +33,9 @@ class AccountKeeper(StateOnly):
         if self.plugin.notes.get(Topic.HOLDER, _key(old.inputs)):
             return  # only the AccountKeeper itself was replaced
         account = reveal(old.inputs["accountId"])
-        if names := [pool.name for pool in Pools(self.plugin, call, old.inputs).in_account(account) if not pool.deleting]:
+        if names := [
+            pool.name for pool in Pools(self.plugin, call, old.inputs).in_account(account) if not pool.deleting
+        ]:
             raise Failure(
                 f"The Foundation's Batch account {short_id(account)} is not deleted, because it holds the pools "
                 f"{listed(names)}. Keep the Foundation's Azure side, or run the command again once they have drained "

@@ -31,9 +31,9 @@ class Clearance(StateOnly):
         token = leftover_token(map(identity, unasked))
         if unasked and token not in stated_tokens(news.get("tokens", ())):
             raise Failure(
-                f"Cluster {Urn(call.urn).name} needs the name of the Batch pool {listed([pool.name for pool in unasked])}, "
-                "which no token names, so it stays. An unfinished run may have made it.\n"
-                + how_to_approve(token, "on the cluster, beside any other")
+                f"Cluster {Urn(call.urn).name} needs the name of the Batch pool "
+                f"{listed([pool.name for pool in unasked])}, which no token names, so it stays. "
+                "An unfinished run may have made it.\n" + how_to_approve(token, "on the cluster, beside any other")
             )
         in_parallel(pools.refuse_if_busy, found)
         in_parallel(pools.delete, found)

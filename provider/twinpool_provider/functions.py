@@ -28,7 +28,7 @@ from twinpool_provider.pools import Pools, identity, in_parallel
 
 
 def get_deployment(plugin: Plugin, call: Call, stack: Body) -> Body:
-    """The state goes by a private file that the reader deletes: at `-v=9` the engine logs an answer, secrets and all."""
+    """The state goes by a private file that the reader deletes: at `-v=9` the engine logs an answer's secrets."""
     state = plugin.state(stack["project"], stack["stack"], stack.get("organization"))
     settings, command_line = plugin.engine.settings_file(), plugin.engine.command_line
     answer = present(

@@ -84,7 +84,7 @@ class Guard(StateOnly):
         return super().check(call, olds, inputs)
 
     def delete(self, call: Call, old: Stored) -> None:
-        """Every other child has gone from the state by now, so Pulumi's own protection and targets have had their say."""
+        """Every other child has left the state by now, so Pulumi's protection and targets have had their say."""
         plugin, where = self.plugin, Whereabouts.of(old.inputs)
         if plugin.is_declared(call.urn):
             return  # only the Guard itself was replaced

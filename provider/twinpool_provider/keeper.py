@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from twinpool.model.marks import AFTER, predecessor_mark
 from twinpool.guard.tokens import leftover_token, stated_tokens
 from twinpool.guard.wording import how_to_approve
 from twinpool.model import pulumi_types
 from twinpool.model.deployed import Held
 from twinpool.model.findings import Finding, listed
+from twinpool.model.marks import AFTER, predecessor_mark
 from twinpool.model.names import short_id
 from twinpool.model.values import UNKNOWN, Body, has_unknown, reveal
 from twinpool.stack.command_line import matches
@@ -102,7 +102,11 @@ class Keeper(StateOnly):
 
     def _leftovers(self, call: Call, kept: Body, news: Body) -> list[Pool]:
         """The pools that were the cluster's, or bear its mark, and that it no longer holds."""
-        pools, where, owner_id = Pools(self.plugin, call, news), Whereabouts.noted(self.plugin, call.urn), news["ownerId"]
+        pools, where, owner_id = (
+            Pools(self.plugin, call, news),
+            Whereabouts.noted(self.plugin, call.urn),
+            news["ownerId"],
+        )
         known = [*_held(_pools_in(kept, "holds", "draining") + _pools_in(news, "releases")), *held_in(where.unmarked)]
         known += map(identity, pools.marked(owner_id, *where.accounts))
         present_ids = {each.id.lower() for each in _pools_in(news, "holds")}
@@ -118,7 +122,9 @@ class Keeper(StateOnly):
         leftovers = self._leftovers(call, old.outputs, news)
         # The Vertex AI cluster deletes its own predecessors. One that outlives that was retained, and is no stray.
         retained = _holdings(old.outputs, "retained")
-        retained += [each for each in _holdings(old.outputs, "holds", pulumi_types.PERSISTENT_RESOURCE) if each not in holds]
+        retained += [
+            each for each in _holdings(old.outputs, "holds", pulumi_types.PERSISTENT_RESOURCE) if each not in holds
+        ]
         draining = []
         if news.get("retain") or old.inputs.get("retain"):
             retained += [Holding(*identity(pool)) for pool in leftovers]
@@ -143,9 +149,10 @@ class Keeper(StateOnly):
         token = leftover_token(map(identity, unasked))
         if unasked and token not in stated_tokens(news.get("tokens", ())):
             raise Failure(
-                f"Cluster {Urn(call.urn).name} no longer holds the Batch pool {listed([pool.name for pool in unasked])}, "
-                "and no token names it, so it stays. A transformation, a change of provider or an unfinished run "
-                f"may be the cause.\n{how_to_approve(token, 'on the cluster, beside any other')}"
+                f"Cluster {Urn(call.urn).name} no longer holds the Batch pool "
+                f"{listed([pool.name for pool in unasked])}, and no token names it, so it stays. A transformation, "
+                f"a change of provider or an unfinished run may be the cause.\n"
+                + how_to_approve(token, "on the cluster, beside any other")
             )
 
     def _retire(self, call: Call, pools: Pools, pool: Pool, kept: Body, news: Body) -> Holding | None:
@@ -167,7 +174,10 @@ class Keeper(StateOnly):
         if plugin.is_declared(call.urn):
             return  # only the Keeper itself was replaced, and the new one finds the pools by their marks
         call.default_timeout(DELETE_SECONDS)
-        holdings, vertex = _pools_in(old.outputs, "holds", "draining"), _holdings(old.outputs, "holds", pulumi_types.PERSISTENT_RESOURCE)
+        holdings, vertex = (
+            _pools_in(old.outputs, "holds", "draining"),
+            _holdings(old.outputs, "holds", pulumi_types.PERSISTENT_RESOURCE),
+        )
         if not plugin.destroying:
             self._refuse_if_working(call, pools, vertex, holdings)
             self._release_runs({}, _holdings(old.outputs, "holds"))
@@ -177,7 +187,9 @@ class Keeper(StateOnly):
             in_parallel(pools.delete, pools.existing(each.held for each in holdings if matches(each.urn, targets)))
         else:  # refuse now, while the state is whole and the cluster's own runs go on
             in_parallel(pools.refuse_if_busy, pools.existing(_held(holdings)))
-            own_runs = [short_id(each.id) for each in _holdings(old.outputs, "holds")] + plugin.deployment(call.urn).run_ids
+            own_runs = [short_id(each.id) for each in _holdings(old.outputs, "holds")] + plugin.deployment(
+                call.urn
+            ).run_ids
             for each in vertex:
                 if not old.inputs.get("cancelOnVertex") and (live := self._inventory.find(call, each.held)):
                     clusters.refuse_if_busy(plugin.api, call, each.id, live, without=own_runs)
@@ -208,4 +220,6 @@ def _is_unchanged(before: Holding, after: Holding) -> bool:
 def _is_abandoned(pool: Pool, kept: Body, owner_id: str) -> bool:
     """Whether it was begun as a held pool's successor, by a deployment that never got as far as the Keeper."""
     holder = next((each for each in _pools_in(kept, "holds") if each.key == key_of(pool, owner_id)), None)
-    return holder is not None and holder.id.lower() != pool.id.lower() and pool.created > (holder.created or pool.created)
+    return (
+        holder is not None and holder.id.lower() != pool.id.lower() and pool.created > (holder.created or pool.created)
+    )

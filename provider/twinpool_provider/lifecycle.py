@@ -5,10 +5,10 @@ from __future__ import annotations
 import secrets
 from abc import ABC, abstractmethod
 
-from twinpool_provider.notes import Topic
 from twinpool.model.findings import Finding
 from twinpool.model.values import Body
 from twinpool_provider.call import Call, Diff, Stored
+from twinpool_provider.notes import Topic
 from twinpool_provider.plugin import Plugin
 
 

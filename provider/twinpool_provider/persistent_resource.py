@@ -4,34 +4,31 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from twinpool.stack.state import place_of
-from twinpool.model.changes import destructive
 from twinpool.guard.wording import LET_WORK_END
-from twinpool.schema.differences import trigger_changes
-from twinpool_provider.guard import Whereabouts
-from twinpool_provider.succession import PREDECESSORS, Succession, as_entry
-from twinpool_provider.notes import Topic
-from twinpool.stack.urns import Urn
 from twinpool.kinds import table
 from twinpool.kinds.persistent_resource import node_count, vertex_changes
-from twinpool.model.changes import Change
+from twinpool.model.changes import Change, destructive
 from twinpool.model.deployed import Record
 from twinpool.model.findings import Finding
 from twinpool.model.marks import AFTER, OWNER
 from twinpool.model.names import short_id
 from twinpool.model.values import Body, dig, pick, present, reveal
+from twinpool.schema.differences import trigger_changes
 from twinpool.schema.reading import normalize
 from twinpool.schema.spec import PERSISTENT_RESOURCE_INPUTS
 from twinpool.schema.vertex import PERSISTENT_RESOURCE
-from twinpool.stack.state import inputs_of
+from twinpool.stack.state import inputs_of, place_of
+from twinpool.stack.urns import Urn
 from twinpool_clouds.errors import Failure, Interrupted, is_transient
 from twinpool_clouds.vertex import clusters
 from twinpool_clouds.vertex.clusters import Broken
 from twinpool_clouds.vertex.errors import ServiceError
 from twinpool_provider.call import UPDATE, Call, Diff, Stored
 from twinpool_provider.errors import PartialFailure
+from twinpool_provider.guard import Whereabouts
 from twinpool_provider.inventory import Inventory
 from twinpool_provider.plugin import Plugin
+from twinpool_provider.succession import PREDECESSORS, Succession, as_entry
 from twinpool_provider.vertex_resource import (
     CLAIM,
     VertexResource,
@@ -102,8 +99,12 @@ class PersistentResource(VertexResource):
             call.warn(f"Cluster {short_id(old.id)} is in state ERROR. Reboot it, or recreate it with --replace.")
         if live is None or incomplete:
             paths["state"] = (UPDATE, False)
-        elif not paths and self._reachable and (self._strays(call, old) or self._succession.draining(call, old.outputs)):
-            call.warn("Another cluster that was made for this resource is still there. The update deletes it if it is idle.")
+        elif (
+            not paths and self._reachable and (self._strays(call, old) or self._succession.draining(call, old.outputs))
+        ):
+            call.warn(
+                "Another cluster that was made for this resource is still there. The update deletes it if it is idle."
+            )
             paths["state"] = (UPDATE, False)
         return Diff(paths)
 
@@ -171,7 +172,9 @@ class PersistentResource(VertexResource):
     def _left_behind(self, call: Call, inputs: Body, labels: dict[str, str], predecessors: list[Body]) -> str | None:
         """The cluster that a killed attempt at this same create started, if it is still what is wanted."""
         known = {place_of(each["id"]) for each in predecessors}
-        found = [path for path in self._stamped(call, self.collection_of(inputs), labels) if place_of(path) not in known]
+        found = [
+            path for path in self._stamped(call, self.collection_of(inputs), labels) if place_of(path) not in known
+        ]
         usable = [
             path
             for path in found
@@ -236,7 +239,9 @@ class PersistentResource(VertexResource):
                 clusters.remove(self.plugin.api, call, path, cancel_jobs=False)
                 call.warn("The failed replacement was removed. The old cluster stays as it was.")
                 return
-        kept: Body = {"incomplete": _REPLACEMENT, PREDECESSORS: predecessors} if predecessors else {"incomplete": _FIRST}
+        kept: Body = (
+            {"incomplete": _REPLACEMENT, PREDECESSORS: predecessors} if predecessors else {"incomplete": _FIRST}
+        )
         outputs = self._made(live or {"labels": labels}, path, inputs, kept).outputs
         reason = f"{failure}\nCluster {short_id(path)} is recorded in the state; `pulumi up` carries on from here."
         raise PartialFailure(reason, path, outputs)

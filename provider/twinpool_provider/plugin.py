@@ -49,7 +49,9 @@ class Plugin:
         """`settings` are those of an azure-native provider."""
         from twinpool_clouds.batch.client import BatchClient
 
-        return self.once(json.dumps(reveal(settings), sort_keys=True, default=str), lambda: BatchClient(reveal(settings) or {}))
+        return self.once(
+            json.dumps(reveal(settings), sort_keys=True, default=str), lambda: BatchClient(reveal(settings) or {})
+        )
 
     @property
     def engine(self) -> Engine:

@@ -110,7 +110,9 @@ class Pools:
 
     def refuse_if_busy(self, pool: Pool) -> None:
         if not self._may_cancel and not pool.deleting and (work := self.work(pool)):
-            raise Failure(f"Batch pool {pool.name} is not deleted: work is under way on it: {listed(work)}. {LET_WORK_END}")
+            raise Failure(
+                f"Batch pool {pool.name} is not deleted: work is under way on it: {listed(work)}. {LET_WORK_END}"
+            )
 
     def delete(self, pool: Pool) -> None:
         self.refuse_if_busy(pool)

@@ -5,14 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 
 from twinpool.guard.wording import LET_RUN_END
-from twinpool.kinds.runs import own_changes
-from twinpool.schema.differences import trigger_changes
-from twinpool_clouds.vertex.work import ENDED, is_under_way, run_state
-from twinpool_provider.notes import Release, Topic
-from twinpool.stack.state import place_of
-from twinpool.model import pulumi_types
-from twinpool.kinds.runs import job_changes, target_cluster
-from twinpool.model.changes import REPLACES, Change
+from twinpool.kinds.runs import job_changes, own_changes, target_cluster
+from twinpool.model.changes import Change
 from twinpool.model.deployed import Record
 from twinpool.model.errors import InputError
 from twinpool.model.findings import ERROR, Finding
@@ -20,14 +14,18 @@ from twinpool.model.kind import Kind
 from twinpool.model.names import short_id
 from twinpool.model.values import Body, Secret, dig, has_unknown, pick, present, reveal
 from twinpool.schema import vertex
+from twinpool.schema.differences import trigger_changes
 from twinpool.schema.reading import normalize
+from twinpool.stack.state import place_of
 from twinpool.stack.urns import Urn
 from twinpool.text.documents import Document
 from twinpool_clouds.errors import Failure
 from twinpool_clouds.vertex.errors import ServiceError
 from twinpool_clouds.vertex.settings import default_address
+from twinpool_clouds.vertex.work import ENDED, is_under_way, run_state
 from twinpool_provider.call import UPDATE, Call, Diff, Stored
 from twinpool_provider.errors import PartialFailure
+from twinpool_provider.notes import Release, Topic
 from twinpool_provider.persistent_resource import ID, PersistentResource
 from twinpool_provider.plugin import Plugin
 from twinpool_provider.vertex_resource import (
@@ -183,7 +181,9 @@ class RunLifecycle(VertexResource):
     def _refuse_if_under_way(self, call: Call, old: Stored) -> None:
         live = self.plugin.api.get(call, old.id)
         if live and is_under_way(live):
-            raise Failure(f"This would cancel the run {short_id(old.id)}, which is under way: {run_state(live)}. {LET_RUN_END}")
+            raise Failure(
+                f"This would cancel the run {short_id(old.id)}, which is under way: {run_state(live)}. {LET_RUN_END}"
+            )
 
     def _refuse_if_protected(self, call: Call) -> None:
         """Before a cluster has a Keeper, `destroy` reaches its runs before it finds that the cluster must stay."""

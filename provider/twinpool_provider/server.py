@@ -23,26 +23,24 @@ from pulumi.errors import RunError
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc, status_pb2
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from twinpool_provider.account_keeper import AccountKeeper
-from twinpool_provider.clearance import Clearance
-from twinpool_provider.functions import FUNCTIONS
-from twinpool_provider.inventory import Inventory
-from twinpool_provider.keeper import Keeper
 from twinpool import __version__
 from twinpool.guard.ignoring import first_key
 from twinpool.kinds import table
-from twinpool.model import pulumi_types
 from twinpool.model.errors import InputError
 from twinpool.model.findings import ERROR
-from twinpool.model.values import Body, Secret, dig, present
+from twinpool.model.values import Body, dig
 from twinpool.stack import wire
 from twinpool.stack.urns import Urn
-from twinpool.text.documents import read_text
 from twinpool_clouds.errors import Failure
-from twinpool_clouds.vertex.settings import default_address, effective_config, read_config
+from twinpool_clouds.vertex.settings import effective_config, read_config
+from twinpool_provider.account_keeper import AccountKeeper
 from twinpool_provider.call import Call, Stored
+from twinpool_provider.clearance import Clearance
 from twinpool_provider.errors import PartialFailure, scrub
+from twinpool_provider.functions import FUNCTIONS
 from twinpool_provider.guard import Guard
+from twinpool_provider.inventory import Inventory
+from twinpool_provider.keeper import Keeper
 from twinpool_provider.lifecycle import Lifecycle
 from twinpool_provider.persistent_resource import PersistentResource
 from twinpool_provider.plugin import Plugin
@@ -100,7 +98,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
         def log(message: str, lasting: bool) -> None:
             severity = engine_pb2.WARNING if lasting else engine_pb2.INFO
-            self._engine.Log(engine_pb2.LogRequest(severity=severity, message=clean(message), urn=urn, ephemeral=not lasting))
+            self._engine.Log(
+                engine_pb2.LogRequest(severity=severity, message=clean(message), urn=urn, ephemeral=not lasting)
+            )
 
         call = Call(urn, self._cancelled, log, getattr(request, "timeout", 0))
         try:

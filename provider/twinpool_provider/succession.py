@@ -101,7 +101,7 @@ class Succession:
             notes.put(Topic.RELEASE, after(entry["id"]), None)
             # Only an export tells whether the user wants it retained, so without that it cannot be left to drain.
             drains = any(each["id"] == entry["id"] and not each.get("retainOnDelete") for each in exported)
-            found += [*dig(entry, "outputs", PREDECESSORS) or (), present(**held_by(entry)._asdict(), drains=drains)]
+            found += [*entry["outputs"].get(PREDECESSORS, ()), present(**held_by(entry)._asdict(), drains=drains)]
         return [each for each in found if self._inventory.find(call, _held(each))]
 
     def hold(self, call: Call, entry: Stored, live: Body | None) -> None:
@@ -120,7 +120,9 @@ class Succession:
     def draining(self, call: Call, outputs: Body) -> list[Held]:
         """The predecessors that are still there, and that no entry of their own will bring to `delete`."""
         tracked = [_held(each) for each in outputs.get(PREDECESSORS, ()) if each.get("drains")]
-        return [each for each in tracked if self._inventory.find(call, each) and not self._inventory.is_held(call, each.id)]
+        return [
+            each for each in tracked if self._inventory.find(call, each) and not self._inventory.is_held(call, each.id)
+        ]
 
     def drain(self, call: Call, outputs: Body, inputs: Body) -> list[Body]:
         """Deletes the predecessors that have become idle, and returns those that remain."""

@@ -7,7 +7,6 @@ import secrets
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from twinpool_provider.inventory import owner_label
 from twinpool.model.changes import Change
 from twinpool.model.deployed import Record
 from twinpool.model.findings import ERROR, Finding
@@ -21,6 +20,7 @@ from twinpool_clouds.errors import Failure
 from twinpool_clouds.vertex.settings import default_address
 from twinpool_policies.reviews.resource import Subject, review_resource
 from twinpool_provider.call import ADD, DELETE, UPDATE, Call
+from twinpool_provider.inventory import owner_label
 from twinpool_provider.lifecycle import Lifecycle
 from twinpool_provider.plugin import Plugin
 
@@ -59,7 +59,9 @@ class VertexResource(Lifecycle):
     ) -> tuple[Body, list[Finding]]:
         urn = Urn(call.urn)
         given = default_address(self.plugin.config) | present(**news)
-        subject = Subject(self.kind, urn.name, given, call.urn, ERROR, deployed, cluster, child=urn.in_cluster, guarded=guarded)
+        subject = Subject(
+            self.kind, urn.name, given, call.urn, ERROR, deployed, cluster, child=urn.in_cluster, guarded=guarded
+        )
         review, inputs = review_resource(subject, self.plugin.options(call.urn))
         findings = [each for each in review.findings if each.severity == ERROR or not urn.in_cluster]
         for key, config in (("project", "project"), ("location", "region")):

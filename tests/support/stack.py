@@ -37,6 +37,11 @@ def token_in(output):
     return token
 
 
+def removal_token_in(output):
+    [token] = set(re.findall(r"approveRemove: ([0-9a-f]{8})\b", output))
+    return token
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from collections.abc import Collection
 from twinpool.guard.wording import LET_WORK_END
 from twinpool.model.findings import listed
 from twinpool.model.names import short_id
@@ -51,7 +51,9 @@ def is_working(live: Body | None) -> bool:
 
 def refuse_if_busy(api: Api, wait: Wait, path: str, live: Body, without: Collection[str] = ()) -> None:
     if work := work_on(api, wait, path, live, without=without):
-        raise Failure(f"Cluster {short_id(path)} is not deleted: work is under way on it: {listed(work)}. {LET_WORK_END}")
+        raise Failure(
+            f"Cluster {short_id(path)} is not deleted: work is under way on it: {listed(work)}. {LET_WORK_END}"
+        )
 
 
 def remove(api: Api, wait: Wait, path: str, *, cancel_jobs: bool) -> None:

@@ -24,7 +24,9 @@ def _without_marks(pool: Body) -> Body:
     """twinpool's own metadata only follows other changes."""
     if not isinstance(metadata := pool.get("metadata"), list):
         return pool
-    return pool | {"metadata": [item for item in metadata if reveal(dig(item, "name")) not in (SIZE_MARK, OWNER, AFTER)]}
+    return pool | {
+        "metadata": [item for item in metadata if reveal(dig(item, "name")) not in (SIZE_MARK, OWNER, AFTER)]
+    }
 
 
 def metadata_value(pool: Body, name: str) -> Any:

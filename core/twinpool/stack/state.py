@@ -28,7 +28,17 @@ _KEPT = (
     *("urn", "id", "parent", "provider", "created"),
     *("delete", "pendingReplacement", "protect", "retainOnDelete", "taint"),
 )
-_KEPT_OUTPUTS = ("incomplete", "broken", "state", "initialNodeCount", "claim", "owner", "createTime", "creationTime", "predecessors")
+_KEPT_OUTPUTS = (
+    "incomplete",
+    "broken",
+    "state",
+    "initialNodeCount",
+    "claim",
+    "owner",
+    "createTime",
+    "creationTime",
+    "predecessors",
+)
 
 
 def is_relevant(type_: str) -> bool:
@@ -137,7 +147,9 @@ class Deployment:
 
     @property
     def run_ids(self) -> list[str]:
-        runs = (entries for urn, entries in self.entries.items() if (kind := KINDS.get(Urn(urn).type)) and kind.cluster_at)
+        runs = (
+            entries for urn, entries in self.entries.items() if (kind := KINDS.get(Urn(urn).type)) and kind.cluster_at
+        )
         return [short_id(entry.get("id", "")) for entries in runs for entry in entries]
 
     def is_from_config(self, guard: Body) -> bool:
