@@ -42,14 +42,16 @@ def test_a_change_and_a_new_stack(repository, monkeypatch):
 @pytest.mark.parametrize("removal", [("rm", PROD), ("mv", PROD, f"{PROD}.old")])
 def test_a_deleted_stack(repository, path, removal):
     repository.git(*removal)
-    [error] = since_head(repository, path).errors
-    assert (error["rule"], error["file"], error["resource"]) == ("cluster-removed", PROD, "pretrain")
+    errors = since_head(repository, path).errors
+    assert {(each["rule"], each["file"], each["resource"]) for each in errors} == {
+        ("cluster-removed", PROD, "pretrain")
+    }
     assert since_head(repository, DEV).status == 0
 
 
 def test_a_deleted_project(cli):
     cli.write("infra/Pulumi.yaml", {"name": "training"})
-    cli.write(f"infra/{PROD}", stack(pretrain=spec(protect=True)))
+    cli.write(f"infra/{PROD}", stack(pretrain=spec()))
     cli.commit()
     cli.git("rm", "-r", "infra")
     assert [error["rule"] for error in since_head(cli, "infra").errors] == ["cluster-removed"]

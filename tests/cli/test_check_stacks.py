@@ -174,14 +174,15 @@ def test_an_export_supplies_the_address_and_the_foundations_values(project):
     assert project.check("Pulumi.prod.yaml", "--against", "export.json").status == 2
 
 
-@pytest.mark.parametrize(("protect", "severity"), [(True, "error"), (False, "warning")])
-def test_a_removed_cluster(project, protect, severity):
+@pytest.mark.parametrize("protect", [True, False])
+def test_a_removed_cluster(project, protect):
     project.write(DEV, stack(renamed=spec()))
     config = project.write("old.yaml", stack(research=spec(protect=protect)))
     for old in (config, project.write("export.json", export(*deployed_entries(spec(), protect=protect)))):
         result = project.check(DEV, "--against", old)
-        [removal] = result.of("cluster-removed")
-        assert (removal["severity"], "2 x n1-highmem-8" in removal["message"]) == (severity, True)
+        *obstacles, removal = result.errors
+        assert ["is protected" in each["message"] for each in obstacles] == [True] * protect
+        assert (removal["rule"], "2 x n1-highmem-8" in removal["message"]) == ("cluster-removed", True)
         assert sum(cost["change"]["peakMonthlyUsd"] for cost in result.json["costs"]) == 0
 
 

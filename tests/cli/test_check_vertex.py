@@ -109,6 +109,7 @@ def test_against_a_description_gives_the_change_and_its_cost_but_no_token(cli):
     result = cli.check(cli.write("new.yaml", resource("n1-standard-16")), "--against", described)
     [change], [cost] = result.changes, result.json["costs"]
     assert change | {"line": 0} == {
+        "effect": "replaces, destructive",
         "file": "new.yaml",
         "line": 0,
         "resource": "new",

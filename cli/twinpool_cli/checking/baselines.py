@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from twinpool.catalog.cost import UNPRICED, cluster_cost
 from twinpool.guard.rollout import as_deployed
 from twinpool.guard.verdict import Evidence
-from twinpool.model.deployed import DeployedCluster
+from twinpool.model.deployed import DeployedCluster, Record
 from twinpool.model.findings import WARNING, Finding
 from twinpool.model.values import Body, has_unknown, pick
 from twinpool.plan.cluster import layout_of
@@ -20,17 +20,27 @@ from twinpool_cli.readers.item import GONE, NEVER_DEPLOYED, Baseline, Item
 from twinpool_cli.readers.stack_config import StackConfig
 from twinpool_policies.reviews.cluster import review_cluster
 from twinpool_policies.reviews.common import Options, is_faulty
+from twinpool_policies.reviews.stack_config import previous_names
 
 _UNVERIFIED = "The files do not determine the token, so `pulumi preview` judges the one that is set."
+_NEVER_REMOVED = "The old version's token did not approve its removal, so it may still be deployed."
 _ENCRYPTED_ANEW = "This secret was encrypted anew. If its value differs, the change would destroy capacity."
 
 
-def cluster_items(config: StackConfig, baselines: Mapping[str, Baseline]) -> Iterator[Item]:
-    for name in config.clusters.value:
-        yield _item(config, name, baselines.get(name))
-    for name, old in baselines.items():
-        if name not in config.clusters.value:
-            yield Item(None, name, GONE, (*config.clusters.at, name), old=old)
+def cluster_items(
+    config: StackConfig, baselines: Mapping[str, Baseline], account: Record | None = None
+) -> Iterator[Item]:
+    """`account` is the Foundation's on the old side."""
+    specs = config.clusters.value
+    unclaimed = {name: old for name, old in baselines.items() if name not in specs}
+    for name, spec in specs.items():
+        old = baselines.get(name)
+        if old is None and unclaimed:
+            old = next((unclaimed.pop(each) for each in previous_names(spec) if each in unclaimed), None)
+        yield _item(config, name, old, account)
+    for name, old in unclaimed.items():
+        if old.from_config:
+            yield Item(None, name, GONE, (*config.clusters.at, name), old=old, evidence=Evidence(doubt=_doubt(old)))
 
 
 def configured_baselines(config: StackConfig, options: Options) -> dict[str, Baseline]:
@@ -38,36 +48,45 @@ def configured_baselines(config: StackConfig, options: Options) -> dict[str, Bas
     found = {}
     for item in cluster_items(config, {}):
         review = review_cluster(item.name, item.new, options)
-        protected = review.spec.get("protect") is True
         children, cost = DeployedCluster(), UNPRICED
         if review.plan:
             children = as_deployed(review.spec, review.plan, layout_of(review.spec))
+            children = children._replace(subscription=config.subscription)
             cost = cluster_cost(review.plan.report, options.settings.catalog)
         version = item._replace(evidence=Evidence(assumed=foundation_values(config, item.name)))
-        found[item.name] = Baseline(None, children, cost, protected, version, review)
+        found[item.name] = Baseline(None, children, cost, version, review)
     return found
 
 
-def _item(config: StackConfig, name: str, old: Baseline | None) -> Item:
+def _item(config: StackConfig, name: str, old: Baseline | None, account: Record | None) -> Item:
     if old and old.urn:
-        given = as_the_program_has_it(config, name, old.children, on_foundation=old.on_foundation)
+        given = as_the_program_has_it(config, name, account, old.children, on_foundation=old.on_foundation)
     else:
-        given = as_the_program_has_it(config, name)
-    item = Item(None, name, given, (*config.clusters.at, name), old=old)
-    if old is None or old.clean_review_of(given):
+        given = as_the_program_has_it(config, name, account)
+    item = Item(None, name, given, (*config.clusters.at, name), old=old, subscription=config.subscription)
+    if old is None or old.clean_review_of(item):
         return item
     spec, assumed = normalize(CLUSTER, given), foundation_values(config, name)
-    rewritten, doubt = [], None
+    rewritten = []
     if old.version and old.review:
         assumed += old.version.evidence.assumed
-        rewritten = ciphertext.rewritten_secrets(old.review.spec, spec)
-        doubt = NEVER_DEPLOYED if is_faulty(old.review.review.findings, deployed=True) else None
+        rewritten = [] if "approveRemove" in spec else ciphertext.rewritten_secrets(old.review.spec, spec)
     sealed = bool(rewritten) or _is_sealed(old, spec)
     fix = "It is judged by `pulumi preview`."
     return item._replace(
-        evidence=Evidence(doubt=doubt, assumed=assumed, sealed=sealed, unverifiable=_UNVERIFIED),
+        evidence=Evidence(doubt=_doubt(old), assumed=assumed, sealed=sealed, unverifiable=_UNVERIFIED),
         doubts=[Finding("replace-unknown", WARNING, path, _ENCRYPTED_ANEW, fix) for path in rewritten],
     )
+
+
+def _doubt(old: Baseline) -> str | None:
+    """Why an older version of the config may not be what is deployed."""
+    if old.review is None:
+        return None
+    findings, verdict = old.review.review
+    if verdict.approval.removal:
+        return None if verdict.decision.given or verdict.approval.stack is None else _NEVER_REMOVED
+    return NEVER_DEPLOYED if is_faulty(findings, deployed=True) else None
 
 
 def _is_sealed(old: Baseline, spec: Body) -> bool:

@@ -103,8 +103,8 @@ class Checker:
         for source, old in pairs:
             self._check(source, old if type(old) is type(source) else None)
         for source in removed:
-            context = Context(self.report, self.options(source), {}, compared=True)
-            check_items(source, source.removed_items(context.options), context)
+            options = self.options(source)._replace(stack=source.configured_stack)
+            check_items(source, source.removed_items(options), Context(self.report, options, {}, compared=True))
 
     def _refuse_idle_folders(self, paths: Sequence[str], sources: Sequence[Source]) -> None:
         """A stack without clusters passes when it is named, but cannot make a folder pass."""

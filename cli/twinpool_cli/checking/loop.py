@@ -2,74 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from functools import partial
 
 from twinpool.catalog.cost import FREE, UNPRICED, cluster_cost
 from twinpool.guard.comparison import Target
 from twinpool.kinds.runs import target_cluster
-from twinpool.model.changes import Change
 from twinpool.model.errors import InputError
-from twinpool.model.findings import ERROR, Finding, either
+from twinpool.model.findings import either
 from twinpool.model.kind import Kind
 from twinpool.model.values import UNKNOWN, Body, conceal, dig
 from twinpool.schema.reading import normalize
 from twinpool.schema.spec import CLUSTER
-from twinpool_cli.checking.newer_fields import allowing_newer
+from twinpool_cli.checking.ciphertext import with_rewritten_run
 from twinpool_cli.checking.omitted_secrets import completed, described_record
 from twinpool_cli.checking.report import Report, Site
 from twinpool_cli.readers.item import GONE, NEVER_DEPLOYED, Baseline, Item, by_form
 from twinpool_cli.readers.source import Context, Source
 from twinpool_policies.reviews.common import Review, is_faulty, settle
-from twinpool_policies.reviews.resource import Subject, review_resource
+from twinpool_policies.reviews.resource import Subject, review_deletion, review_resource
 
 
 def check_items(source: Source, items: Iterable[Item], context: Context) -> None:
     """The functions for Clusters and states import what they need, which a check of request bodies never loads."""
     for item in items:
         site = source.site(item)
-        if item.new is GONE:
-            _removed(item, site, context)
-        elif item.urns:
+        if item.urns:
             _state_entry(item, site, context)
-        elif item.kind:
-            _request(item, item.kind, site, context)
-        else:
+        elif item.kind is None:
             _cluster(item, site, context)
+        elif item.new is GONE:
+            _deleted(item, item.kind, site, context)
+        else:
+            _request(item, item.kind, site, context)
 
 
-def _removed(item: Item, site: Site, context: Context) -> None:
-    from twinpool_cli.checking.removals import add_removal
-
-    assert item.old
-    if item.kind and not item.kind.cost:  # it holds no capacity
-        return
-    if not item.evidence.moot:
-        add_removal(context.report, site, item.kind, item.old)
-    if item.kind and item.old.record:
-        _add_cost(item.kind, item.old.record.current, None, site, context, changed=True)
-    else:
-        context.report.add_cost(site, item.old.cost or UNPRICED, FREE, changed=True)
+def _deleted(item: Item, kind: Kind, site: Site, context: Context) -> None:
+    assert item.old and item.old.record
+    if kind.cost and not item.evidence.moot:  # it holds capacity, and no Cluster speaks for it
+        review = review_deletion(kind, item.old.record, context.options)
+        context.report.add(site, review.findings)
+        _add_changes(context.report, site._replace(origin=lambda _: ()), review, None)
+    _add_cost(kind, item.old.record.current, None, site, context, changed=True)
 
 
 def _cluster(item: Item, site: Site, context: Context) -> None:
     from twinpool.guard.rollout import Surroundings
-    from twinpool_policies.reviews.cluster import review_cluster
+    from twinpool_policies.reviews.cluster import review_cluster, review_removal
 
     report, options, old = context.report, context.options, item.old or Baseline(cost=FREE)
-    result = old.clean_review_of(item.new)
-    if result is None:
-        result = review_cluster(
-            item.name, item.new, options, old.children, Surroundings(old.ignored), old.urn, item.evidence
+    around = Surroundings(old.ignored, item.subscription)
+    if item.new is GONE:
+        result = review_removal(item.name, {}, options, old.children, around, item.evidence)
+    else:
+        report.resources += 1
+        result = old.clean_review_of(item) or review_cluster(
+            item.name, item.new, options, old.children, around, old.urn, item.evidence
         )
-    report.resources += 1
     own = list(item.faults)
     for finding in dict.fromkeys([*result.review.findings, *item.doubts]):
         if finding.path in item.inherited:
             report.add(item.inherited[finding.path], [finding])
         else:
             own.append(finding)
-    _add_cluster_review(report, site, result.review._replace(findings=own), result.spec)
+    verdict = result.review.verdict
+    if old.review:
+        rulings = [with_rewritten_run(each, old.review.spec, result.spec) for each in verdict.rulings]
+        verdict = verdict._replace(rulings=rulings)
+    _add_cluster_review(report, site, Review(own, verdict), result.spec)
     if context.compared and old.cost:
         after = cluster_cost(result.plan.report, options.settings.catalog) if result.plan else UNPRICED
         report.add_cost(site, old.cost, after, changed=any(result.review.changes.values()))
@@ -96,7 +96,7 @@ def _state_entry(item: Item, site: Site, context: Context) -> None:
     report.add(site, review.findings)
     token = None if Urn(urn).in_cluster else review.token  # users set only the cluster's own
     body_site = site._replace(at=(*site.at, *kind.body_at))
-    report.add_changes(body_site, kind.cloud, review.changes.get(Target(kind), ()), token)
+    _add_changes(report, body_site, review, token)
     if context.compared:
         record = context.stack_review.deployment.record(*item.urns)
         _add_cost(kind, record.current if record else None, inputs_of(item.new), site, context, changed=False)
@@ -107,7 +107,8 @@ def _request(item: Item, kind: Kind, site: Site, context: Context) -> None:
     record = old.record if old else None
     if old is None and item.read_back:  # what is described is deployed, so retired hardware in it only warns
         record = described_record(item, item)
-    subject = _subject(item, kind, site.resource, context)._replace(deployed=record)
+    subject = _subject(item, kind, site.resource, context)
+    subject = subject._replace(deployed=record, is_update=context.surely_deployed and old is not None)
     review, body = review_resource(subject, options)
     changes = review.changes[Target(subject.kind)] if old else []
     if old and old.version and changes:
@@ -117,10 +118,9 @@ def _request(item: Item, kind: Kind, site: Site, context: Context) -> None:
     report.resources += 1
     if item.faults:
         report.add(site._replace(origin=tuple), settle(item.faults, names, None, options))
-    report.add(site, (allowing_newer(finding, item) for finding in review.findings))
-    if context.surely_deployed and kind.cluster_at:
-        report.add(site, settle(_job_updates(changes), names, None, options))
-    report.add_changes(site, kind.cloud, changes, None)
+    report.add(site, review.findings)
+    if old:
+        _add_changes(report, site, review, None)
     if changes or (context.compared and not old):
         _add_cost(kind, record.current if old and record else None, body, site, context, changed=True)
 
@@ -133,7 +133,7 @@ def _subject(item: Item, kind: Kind, name: str, context: Context) -> Subject:
         cluster = _cluster_of(kind, name, normalize(kind.shape, given), context)
     unknown_keys = None if item.read_back else item.unknown_keys
     # A bare request has none of the inputs that only twinpool's provider reads.
-    return Subject(kind._replace(inputs=None), name, given, unknown_keys=unknown_keys, cluster=cluster)
+    return Subject(kind._replace(inputs=None), name, given, unknown_keys=unknown_keys, cluster=cluster, bare=True)
 
 
 def _cluster_of(kind: Kind, name: str, job: Body, context: Context) -> Body | None:
@@ -148,20 +148,18 @@ def _cluster_of(kind: Kind, name: str, job: Body, context: Context) -> Body | No
     return context.clusters[target]
 
 
-def _job_updates(changes: Sequence[Change]) -> Iterator[Finding]:
-    for change in changes:
-        if not change.undecided:
-            message = f"{change} cannot be made to a run that exists."
-            yield Finding("job-immutable", ERROR, change.path, message, "Submit it as a new run.")
+def _add_changes(report: Report, site: Site, review: Review, token: str | None) -> None:
+    for ruling in review.verdict.rulings:
+        report.add_changes(site, review.verdict, ruling, token)
 
 
 def _add_cluster_review(report: Report, site: Site, review: Review, spec: Body) -> None:
     from twinpool_policies.reviews.cluster import origin_of
 
     report.add(site, review.findings)
-    for target, changes in review.changes.items():
-        part = site._replace(origin=partial(origin_of, spec, target))
-        report.add_changes(part, target.kind.cloud, changes, review.token, target.key)
+    for ruling in review.verdict.rulings:
+        part = site._replace(origin=partial(origin_of, spec, ruling.target))
+        report.add_changes(part, review.verdict, ruling, review.token)
 
 
 def _add_cost(kind: Kind, old: Body | None, new: Body | None, site: Site, context: Context, *, changed: bool) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from twinpool.model.changes import Change
+from twinpool.guard.verdict import Ruling, Verdict
+from twinpool.kinds.table import WORKLOAD
+from twinpool.model.changes import IN_PLACE, Change
 from twinpool.model.findings import ERROR, Finding
-from twinpool.model.kind import Cloud
 from twinpool.model.values import Path, format_path, printable
 from twinpool.text.documents import Document
 
@@ -51,6 +52,7 @@ class PlacedChange(NamedTuple):
     destructive: bool
     undecided: bool
     token: str | None
+    effect: str  # in words
 
 
 class CostChange(NamedTuple):
@@ -82,22 +84,17 @@ class Report:
             self.documents[file] = site.document
         self.findings += sorted(placed, key=lambda finding: finding.line)
 
-    def add_changes(
-        self, site: Site, cloud: Cloud, changes: Iterable[Change], token: str | None, pool: str = ""
-    ) -> None:
-        """`pool` names the Batch pool of a cluster."""
-        for change in changes:
+    def add_changes(self, site: Site, verdict: Verdict, ruling: Ruling, token: str | None) -> None:
+        target = ruling.target
+        for change in ruling.comparison.changes:
+            if ruling.comparison.wanted is None and not target.key:  # all of it goes, and not one field
+                change = change._replace(key=(), old=site.resource, new=None)
             line, spelled = site.locate(change.path)
-            field = format_path((pool, *change.key) if pool else change.key)
-            where = (site.document.name, line, site.resource, cloud.value, format_path(spelled), field)
-            values = (
-                printable(change.old),
-                printable(change.new),
-                change.effect.value,
-                change.destructive,
-                change.undecided,
-            )
-            self.changes.append(PlacedChange(*where, *values, token if change.destructive else None))
+            field = format_path((target.key, *change.key) if target.key else change.key)
+            where = (site.document.name, line, site.resource, target.kind.cloud.value, format_path(spelled), field)
+            values = (printable(change.old), printable(change.new), change.effect.value, change.destructive)
+            asked, effect = token if change.destructive else None, _effect(change, ruling, verdict)
+            self.changes.append(PlacedChange(*where, *values, change.undecided, asked, effect))
 
     def add_cost(self, site: Site, before: Monthly, after: Monthly, *, changed: bool) -> None:
         """Where a price is missing, equal sums do not show that a changed resource costs the same."""
@@ -108,6 +105,17 @@ class Report:
         found = f"{counted(self.errors, 'error')} and {counted(len(self.findings) - self.errors, 'warning')}"
         changes = f" {counted(len(self.changes), 'change')}." if self.compared else ""
         return f"{found} in {counted(self.resources, 'resource')} from {counted(self.files, 'file')}.{changes}"
+
+
+def _effect(change: Change, ruling: Ruling, verdict: Verdict) -> str:
+    goes = ruling.comparison.wanted is None
+    words = "removed" if goes else change.effect.value
+    if ruling.target.kind is WORKLOAD:
+        work = "cancels a run under way" if WORKLOAD in verdict.approval.cancels else "refused while a run is under way"
+        words = f"{'no longer submitted' if goes else 'a new run'}, {work}"
+    if change.undecided:
+        return f"{words}, if it differs"
+    return f"{words}, destructive" if change.destructive and change.effect is not IN_PLACE else words
 
 
 def counted(number: int, noun: str) -> str:

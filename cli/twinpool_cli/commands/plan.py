@@ -15,6 +15,7 @@ from twinpool_cli.readers.config_file import ConfigFile
 from twinpool_cli.readers.sources import shown
 from twinpool_policies.reviews.cluster import review_cluster
 
+_REMOVED = "It has approveRemove, so it has nothing on either cloud."
 _FORMATS = {"text": plans.as_text, "json": plans.as_json, "markdown": plans.as_markdown}
 
 
@@ -44,7 +45,8 @@ def run(args: argparse.Namespace) -> int:
             check.report.add(source.site(item), errors_in(result.review.findings))
             if result.plan:
                 label = config.name or source.document.name
-                planned.append(plans.Planned(label, item.name, result.plan.report, options.settings))
+                report = result.plan.report | ({"differences": [_REMOVED]} if "approveRemove" in result.spec else {})
+                planned.append(plans.Planned(label, item.name, report, options.settings))
     if not names:
         raise InputError(f"{path}: it holds no stack config with clusters.")
     if args.cluster not in (None, *names):

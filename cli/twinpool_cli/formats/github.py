@@ -7,6 +7,7 @@ from pathlib import Path
 from twinpool.model.findings import ERROR
 from twinpool_cli.checking.report import PlacedFinding, Report
 from twinpool_cli.formats.escaping import inert
+from twinpool_cli.formats.wording import explanation
 from twinpool_cli.readers.sources import repository_path
 
 
@@ -21,7 +22,7 @@ def render(report: Report) -> str:
 def _annotation(finding: PlacedFinding, file: str) -> str:
     title = _property(f"{finding.rule} in {finding.resource}")
     where = f"{finding.path}: " if finding.path else ""
-    message = _data(f"{where}{finding.message}\nFix: {finding.fix}")
+    message = _data(where + explanation(finding))
     return f"::{finding.severity} file={_property(file)},line={finding.line},title={title}::{message}"
 
 

@@ -15,7 +15,6 @@ MARKER = "<!-- twinpool check -->"  # by which a workflow finds the comment that
 _FINDINGS, _CHANGES, _COSTS, _NOTES = 38_000, 16_000, 6_000, 3_000
 _MAX_NAME, _MAX_MESSAGE = 300, 4_000
 _WIDTH = 100
-_TOKEN_KEY = "approveReplace:"
 
 
 def render(report: Report) -> str:
@@ -62,24 +61,22 @@ def _resource(name: str, file: str) -> str:
 
 def finding_block(finding: PlacedFinding) -> str:
     place = _resource(finding.resource, f"{finding.file}:{finding.line}")
-    lines = [*clipped(finding.message, _MAX_MESSAGE).split("\n"), f"Fix: {clipped(finding.fix, _MAX_MESSAGE)}"]
-    # The line that approves a change is there to be copied, so it is never broken.
-    lines[-1] = lines[-1].replace(f" {_TOKEN_KEY} ", f"\n{_TOKEN_KEY} ")
+    short = finding._replace(message=clipped(finding.message, _MAX_MESSAGE), fix=clipped(finding.fix, _MAX_MESSAGE))
     wrapped = (
-        textwrap.fill(part, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
-        for line in lines
-        for part in line.split("\n")
+        line
+        if wording.APPROVAL.match(line)
+        else textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+        for line in wording.explanation(short).split("\n")
     )
     path = f" at {_name(finding.path)}" if finding.path else ""
     return f"\n**{finding.severity.title()}** `{finding.rule}`: {place}{path}\n\n" + code_block("\n".join(wrapped))
 
 
 def _change(change: PlacedChange) -> str:
-    effect = wording.effect(change)
     return table_row(
         _resource(change.resource, change.file),
         wording.CLOUDS[change.cloud],
         _name(wording.subject(change)),
         *map(code_span, wording.values(change)),
-        f"**{effect}**" if change.destructive else effect,
+        f"**{change.effect}**" if change.destructive else change.effect,
     )

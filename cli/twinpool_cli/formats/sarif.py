@@ -11,6 +11,7 @@ from twinpool import __version__
 from twinpool.model.values import Body
 from twinpool_cli.checking.report import PlacedFinding, Report
 from twinpool_cli.formats.escaping import inert
+from twinpool_cli.formats.wording import explanation
 from twinpool_cli.readers.sources import repository_path
 from twinpool_policies.reviews.common import RULES
 
@@ -44,7 +45,7 @@ def _rule(name: str) -> Body:
 
 def _result(finding: PlacedFinding, rule_index: int, uri: str) -> Body:
     # Even in plain text, SARIF reads `[words](target)` as a link.
-    text = inert(f"{finding.message}\nFix: {finding.fix}").replace("](", "] (")
+    text = inert(explanation(finding)).replace("](", "] (")
     location = {
         "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.line}},
         "logicalLocations": [{"name": finding.resource, "fullyQualifiedName": finding.path or finding.resource}],

@@ -36,8 +36,7 @@ def finding_lines(report: Report, finding: PlacedFinding) -> Iterator[str]:
         yield _styled(f"  at {one_line(finding.path)}", _DIM)
     if line := excerpt(report, finding):
         yield f"  {_styled(f'{finding.line} |', _DIM)} {line}"
-    yield from (f"  {line}" for line in inert(finding.message).split("\n"))
-    yield f"  Fix: {one_line(finding.fix)}"
+    yield from (f"  {line}" for line in inert(wording.explanation(finding)).split("\n"))
 
 
 def _changes(report: Report) -> Iterator[str]:
@@ -45,7 +44,7 @@ def _changes(report: Report) -> Iterator[str]:
         lines = [_styled(one_line(f"Changes to {resource} ({file})"), _BOLD)]
         for change in changes:
             old, new = wording.values(change)
-            effect = wording.effect(change)
+            effect = change.effect
             said = one_line(f"{wording.CLOUDS[change.cloud]} {wording.subject(change)}: {old} -> {new}")
             lines.append(f"  {said}  [{_styled(effect, _RED) if change.destructive else effect}]")
         yield "\n".join(lines)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from twinpool.model.changes import IN_PLACE
 from twinpool.model.values import show
-from twinpool_cli.checking.report import PlacedChange, Report
+from twinpool_cli.checking.report import PlacedChange, PlacedFinding, Report
 
 if TYPE_CHECKING:
     from twinpool.catalog.cost import Total
 
 CLOUDS = {"vertex": "Vertex AI", "batch": "Batch"}
 COST_TITLE = "Monthly cost, for machines alone"
+# The YAML that a fix ends with, which is there to be copied
+APPROVAL = re.compile(r"""(approveReplace: \w+|("(\\.|[^"\\])*"|[\w-]+): \{approveRemove: [^{}]*\})$""")
 
 
 def subject(change: PlacedChange) -> str:
@@ -24,11 +26,10 @@ def values(change: PlacedChange) -> tuple[str, str]:
     return show(change.old, 60), show(change.new, 60)
 
 
-def effect(change: PlacedChange) -> str:
-    kind = "removed" if not change.field else change.kind
-    if change.undecided:
-        return f"{kind}, if it differs"
-    return kind if change.kind == IN_PLACE.value or not change.destructive else f"{kind}, destructive"
+def explanation(finding: PlacedFinding) -> str:
+    """The message and the fix, with each approval on a line of its own."""
+    fix = re.sub(f"(?m)(?<=:) (?={APPROVAL.pattern})", "\n", finding.fix)
+    return f"{finding.message}\nFix: {fix}"
 
 
 def cost_rows(report: Report) -> Iterator[tuple[str, str, str, str]]:

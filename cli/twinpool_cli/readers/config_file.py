@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from twinpool.guard.wording import ON_FOUNDATION, ON_ITS_CLUSTERS
+from twinpool.model.deployed import Record
 from twinpool.model.findings import WARNING, Finding
 from twinpool.model.values import Body, Path, dig, show
 from twinpool.schema import reading
 from twinpool.schema.spec import CLUSTER, FOUNDATION
-from twinpool.stack.project import stack_name
+from twinpool.stack.project import needs_account, stack_name
 from twinpool_cli.checking.baselines import cluster_items, configured_baselines
+from twinpool_cli.checking.program import foundation_batch, wanted_account
 from twinpool_cli.checking.report import Site
 from twinpool_cli.checking.yaml_numbers import respelt
 from twinpool_cli.readers.item import Baseline, Item
 from twinpool_cli.readers.source import Candidate, Context, Source
 from twinpool_cli.readers.stack_config import has_clusters, read_stack
 from twinpool_policies.reviews.common import Options, reading_findings, settle
-from twinpool_policies.reviews.stack_config import foundation_findings, name_findings
+from twinpool_policies.reviews.foundation import review_foundation
+from twinpool_policies.reviews.stack_config import foundation_findings, foundation_tokens, name_findings
 
 
 def read(file: Candidate) -> Source | None:
@@ -57,12 +61,36 @@ class ConfigFile(Source):
             report.add(
                 Site(cause.document, "foundation", cause.at, tuple if config.foundation else lambda _: ()), findings
             )
-        return context._replace(options=context.options._replace(project=config.project, stack=stack))
+        context = context._replace(options=context.options._replace(project=config.project, stack=stack))
+        self._add_account_move(context)
+        return context
+
+    def _add_account_move(self, context: Context) -> None:
+        config, specs = self.config, self.config.clusters.value
+        record = context.old.account() if context.old else None
+        if record is None or (wanted := wanted_account(config)) is None:
+            return
+        tokens = foundation_tokens(specs, config.foundation and config.foundation.value)
+        remedy = ON_ITS_CLUSTERS if any(map(needs_account, specs.values())) else ON_FOUNDATION
+        review = review_foundation("foundation", record, wanted, tokens, remedy, context.options)
+        [ruling] = review.verdict.rulings
+        cause = config.foundation or config.clusters
+        site = Site(cause.document, "foundation", cause.at)
+        only_location = [change.path for change in ruling.comparison.changes] == [("location",)]
+        if only_location and config.azure_location and "location" not in foundation_batch(config):
+            site = Site(config.azure_location.document, "foundation", config.azure_location.at, lambda _: ())
+        context.report.add(site, review.findings)
+        inner = site._replace(origin=lambda path: site.origin(("batch", *path)))
+        context.report.add_changes(inner, review.verdict, ruling, review.token)
+
+    def account(self) -> Record | None:
+        wanted = wanted_account(self.config)
+        return None if wanted is None else Record.of(wanted | {"ownGroup": "resourceGroupName" not in wanted})
 
     def items(self, context: Context) -> Iterator[Item]:
         specs = self.config.clusters.value
         baselines = context.old.baselines(specs, context.options) if context.old else {}
-        for item in cluster_items(self.config, baselines):
+        for item in cluster_items(self.config, baselines, context.old.account() if context.old else None):
             given = specs.get(item.name)
             inherited: dict[Path, Site] = {
                 ("vertex", field): Site(entry.document, item.name, entry.at, lambda _: ())

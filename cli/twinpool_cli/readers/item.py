@@ -27,16 +27,17 @@ class Baseline(NamedTuple):
     record: Record | None = None
     children: DeployedCluster = DeployedCluster()
     cost: Monthly | None = None  # of a Cluster, unless only a part of it is described
-    protected: bool = False
     version: Item | None = None  # if it comes from an older version of the file, which may have been faulty
     review: ClusterReview | None = None  # of that version
     urn: str = ""  # this and the rest, if it comes from an export
     on_foundation: bool = False
+    from_config: bool = True  # false if the program's own code declares it
     ignored: Sequence[str] = ()
 
-    def clean_review_of(self, spec: Any) -> ClusterReview | None:
+    def clean_review_of(self, item: Item) -> ClusterReview | None:
         """Most clusters are untouched by a change, and need no second review."""
-        is_same = self.version and self.version.new == spec
+        old = self.version
+        is_same = old and (old.name, old.new, old.subscription) == (item.name, item.new, item.subscription)
         return self.review if is_same and self.review and not self.review.review.findings else None
 
 
@@ -57,6 +58,7 @@ class Item(NamedTuple):
     inherited: Mapping[Path, Site] = {}  # the values that are set elsewhere
     urns: Sequence[str] = ()  # in a state: its own, then a former one
     deleted_first: bool = False
+    subscription: str | None = None  # that a Cluster's pools are to be in
 
 
 def by_form(value: Any) -> Body:

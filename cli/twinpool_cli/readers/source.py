@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from twinpool.kinds.table import PERSISTENT_RESOURCE
+from twinpool.model.deployed import Record
 from twinpool.model.values import Body
 from twinpool.text.documents import Document
 from twinpool_cli.checking.report import Report, Site
@@ -68,6 +69,10 @@ class Source:
     def baselines(self, specs: Body, options: Options) -> dict[str, Baseline]:
         """The file as the old side of a stack's clusters."""
         raise NotImplementedError
+
+    def account(self) -> Record | None:
+        """The file as the old side of the Batch account of a stack's Foundation."""
+        return None
 
     def persistent_resources(self, options: Options) -> dict[str, Body]:
         """By their ID or, where that is not known, by their Cluster's name."""

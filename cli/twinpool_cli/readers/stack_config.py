@@ -27,6 +27,8 @@ class StackConfig(NamedTuple):
     google_keys: dict[str, Entry]  # where each of those is set
     owner: str | None  # the name of the project that the file lies in
     keys: set[str] | None  # all that the program will see, if the files tell
+    azure_location: Entry | None
+    subscription: str | None  # unless it is encrypted or set elsewhere
 
 
 def has_clusters(data: Any) -> bool:
@@ -65,7 +67,10 @@ def read_stack(document: Document, name: str | None, project: Document | None) -
     }
     # A Pulumi ESC environment may set any key, and so may the project of a file that lies elsewhere.
     keys = {*entries, *own} if owner == namespace and not document.data.get("environment") else None
-    return StackConfig(namespace, name, clusters, entry("foundation"), google, google_keys, owner, keys)
+    location, subscription = ((entries | own).get(f"azure-native:{key}") for key in ("location", "subscriptionId"))
+    stated = subscription.value if subscription and isinstance(subscription.value, str) else None
+    foundation = entry("foundation")
+    return StackConfig(namespace, name, clusters, foundation, google, google_keys, owner, keys, location, stated)
 
 
 def _namespace(project_name: str | None, entries: dict[str, Entry]) -> str:

@@ -9,12 +9,13 @@ from twinpool.model import pulumi_types
 from twinpool.model.errors import InputError
 from twinpool.model.values import Body, Path, dig, format_path
 from twinpool.stack import wire
+from twinpool.stack.state import is_relevant
 from twinpool.stack.urns import Urn
 from twinpool.text.documents import Document
 from twinpool_policies.reviews.stack import is_judged
 
 _EXPORTS: tuple[Path, ...] = (("deployment",), ("checkpoint", "latest"))
-_TYPES = {"id": str, "parent": str, "created": str, "inputs": dict, "outputs": dict}
+_TYPES = {"id": str, "parent": str, "provider": str, "created": str, "inputs": dict, "outputs": dict}
 # Any other step with a new state is checked, so that one that a newer Pulumi adds is not passed unseen.
 _NOT_DEPLOYING = ("refresh", "read", "discard", "delete", "remove")
 
@@ -31,10 +32,11 @@ class SavedStack(NamedTuple):
     stack: str | None
     resources: list[SavedResource]  # those that twinpool judges, as they are or will be
     entries: list[Body]  # what is deployed
-    has_foundation: bool = False
+    foundation: str | None = None  # its URN
     is_preview: bool = False
     deleted: tuple[SavedResource, ...] = ()
     failures: tuple[tuple[Path, str], ...] = ()
+    is_destroy: bool = False
 
 
 def read_state(document: Document) -> SavedStack | None:
@@ -57,20 +59,21 @@ def _export(document: Document, at: Path) -> SavedStack:
         raise _malformed(document, at, "an object")
     listed = [_resource(document, path) for path in _items(document, (*at, "resources"))]
     judged = [each for each in listed if _is_judged(each.entry)]
+    foundations = [each.entry["urn"] for each in listed if each.entry["type"] == pulumi_types.FOUNDATION]
     urn = Urn(listed[0].entry["urn"]) if listed else None
     return SavedStack(
         urn.project if urn else "",
         urn.stack if urn else None,
         [each for each in judged if not each.entry.get("delete")],
-        [each.entry for each in judged],
-        any(each.entry["type"] == pulumi_types.FOUNDATION for each in listed),
+        [each.entry for each in listed if _is_kept(each.entry)],
+        min(foundations, key=lambda each: Urn(each).name != "foundation", default=None),  # as `deploy_stack` names it
     )
 
 
 def _preview(document: Document) -> SavedStack:
     staying: dict[str, SavedResource] = {}
     deployed: dict[str, Body] = {}
-    deleted, deleted_first, urn = [], set(), None
+    deleted, deleted_first, urn, is_destroy = [], set(), None, False
     for at in _items(document, ("steps",)):
         step = dig(document.data, *at)
         operation = dig(step, "op")
@@ -84,7 +87,10 @@ def _preview(document: Document) -> SavedStack:
         if either is None:
             continue
         urn = Urn(either.entry["urn"])
+        is_destroy |= operation == "delete" and urn.type == pulumi_types.STACK
         if not _is_judged(either.entry):
+            if old and _is_kept(old.entry):
+                deployed.setdefault(old.entry["urn"], old.entry)
             continue
         if old and operation == "delete-replaced" and old.entry["urn"] not in staying:
             deleted_first.add(old.entry["urn"])
@@ -103,12 +109,24 @@ def _preview(document: Document) -> SavedStack:
     )
     project, stack = (urn.project, urn.stack) if urn else ("", None)
     return SavedStack(
-        project, stack, list(staying.values()), list(deployed.values()), False, True, tuple(deleted), failures
+        project,
+        stack,
+        list(staying.values()),
+        list(deployed.values()),
+        None,
+        True,
+        tuple(deleted),
+        failures,
+        is_destroy,
     )
 
 
 def _is_judged(entry: Body) -> bool:
     return is_judged(entry["type"]) and not entry.get("external")
+
+
+def _is_kept(entry: Body) -> bool:
+    return is_relevant(entry["type"]) and not entry.get("external")
 
 
 def _items(document: Document, at: Path) -> list[Path]:
@@ -129,7 +147,7 @@ def _resource(document: Document, at: Path, step_urn: Any = None) -> SavedResour
     if not isinstance(given, dict) or not _is_urn(urn):
         raise _malformed(document, at, "a resource with a URN")
     entry = {key: value for key, value in given.items() if value is not None} | {"urn": urn, "type": Urn(urn).type}
-    if not _is_judged(entry):
+    if not _is_kept(entry):
         return SavedResource(entry, at)
     for key, kind in _TYPES.items():
         if not isinstance(entry.get(key, kind()), kind):
@@ -147,6 +165,10 @@ def _has_usable_values(entry: Body) -> bool:
         node_count = wire.decode(dig(entry, "outputs", "initialNodeCount"))
         if not isinstance(inputs, dict) or not isinstance(ignored := inputs.get("ignoreChanges", []), list):
             return False
+        lists = [inputs.get(key, []) for key in ("names", "movedAccounts") if entry["type"] == pulumi_types.GUARD]
+        if not all(isinstance(each, list) and all(isinstance(name, str) for name in each) for each in lists):
+            return False
+        wire.decode([dig(entry, "outputs", key) for key in ("createTime", "creationTime")])
         for path in ignored:
             parse_path(path)
     except (TypeError, ValueError, RecursionError):

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
-from twinpool.catalog.cost import UNPRICED, cluster_cost
+from twinpool.catalog.cost import FREE, Monthly, cluster_cost, combined
+from twinpool.catalog.hardware import Catalog
 from twinpool.guard.rollout import size_marks
 from twinpool.guard.verdict import Evidence
-from twinpool.kinds.table import KINDS, PERSISTENT_RESOURCE
+from twinpool.kinds.table import BATCH_POOL, KINDS, PERSISTENT_RESOURCE
 from twinpool.model import pulumi_types
+from twinpool.model.deployed import DeployedCluster, Record
 from twinpool.model.findings import ERROR, Finding
 from twinpool.model.names import split_name
-from twinpool.model.values import Body, dig, pick, reveal
+from twinpool.model.values import Body, conceal, dig, pick, reveal
 from twinpool.plan.cluster import is_plannable, plan_cluster
 from twinpool.schema.reading import normalize
 from twinpool.schema.spec import CLUSTER
@@ -54,43 +58,65 @@ class StateFile(Source):
         if not (state.resources or state.deleted or state.failures):
             what = "changes" if self.is_preview else "holds"
             report.notes.append(f"{self.document.name} {what} no resource that twinpool checks.")
-        options = context.options._replace(project=state.project, stack=state.stack)
+        options = context.options._replace(project=state.project, stack=state.stack or self._old_state(context).stack)
         stack_review = StackReview(Deployment(relevant(self._old_state(context).entries)), options)
         return context._replace(options=options, compared=compared, stack_review=stack_review)
 
     def items(self, context: Context) -> Iterator[Item]:
         assert context.stack_review
+        kept = {each.entry["urn"] for each in self.state.resources}
+        missing = [each._replace(at=()) for each in self._old_state(context).resources if each.entry["urn"] not in kept]
+        # Between two exports, only its guard's ID shows that a cluster was renamed.
+        former = {each.entry.get("id"): each.entry["urn"] for each in missing if _is_guard(each.entry)}
         # A guard speaks for its cluster's children, and jobs are checked against the clusters seen so far.
         for entry, at, former_urn, deleted_first in sorted(self.state.resources, key=_rank):
+            if _is_guard(entry) and entry.get("id") and entry["id"] in former:
+                former_urn = former[entry["id"]]
             urns = [entry["urn"], former_urn] if former_urn else [entry["urn"]]
             item = Item(KINDS.get(entry["type"]), Urn(entry["urn"]).name, entry, (*at, "inputs"), urns=urns)
             yield item._replace(evidence=Evidence(moot=_is_twin(entry)), deleted_first=deleted_first)
-        guarded = {guard["parent"] for guard in self._entries(pulumi_types.GUARD)}
-        kept = {each.entry["urn"] for each in self.state.resources}
-        missing = [each._replace(at=()) for each in self._old_state(context).resources if each.entry["urn"] not in kept]
-        for entry, at, _, _ in (*self.state.deleted, *missing):
-            if entry["type"] not in KINDS or entry.get("retainOnDelete"):
-                continue
-            if record := context.stack_review.deployment.record(entry["urn"]):
-                old, evidence = (
-                    Baseline(record, protected=record.protected),
-                    Evidence(moot=entry.get("parent") in guarded),
-                )
-                yield Item(KINDS[entry["type"]], Urn(entry["urn"]).name, GONE, at, old=old, evidence=evidence)
+        held = {each.entry.get("id") for each in self.state.resources if each.entry.get("id")}
+        for resource in (*self.state.deleted, *(each for each in missing if each.entry.get("id") not in held)):
+            yield from self._gone(resource, context.stack_review.deployment)
+
+    def _gone(self, resource: SavedResource, deployment: Deployment) -> Iterator[Item]:
+        entry, name, parent = resource.entry, Urn(resource.entry["urn"]).name, resource.entry.get("parent", "")
+        if _is_guard(entry):  # its children give the saving, and `pulumi destroy` takes no token
+            old = Baseline(children=deployment.cluster(parent))
+            yield Item(None, name, GONE, resource.at, old=old, evidence=Evidence(moot=self.state.is_destroy))
+            return
+        owner = deployment.cluster(parent) if deployment.guard_of(parent) else DeployedCluster()
+        is_child = entry["urn"] in owner.urns.values()
+        retained = owner.retained if is_child else entry.get("retainOnDelete")
+        record = deployment.record(entry["urn"])
+        if record and not retained:
+            yield Item(
+                KINDS[entry["type"]], name, GONE, resource.at, old=Baseline(record), evidence=Evidence(moot=is_child)
+            )
+
+    @cached_property
+    def _deployment(self) -> Deployment:
+        return Deployment(relevant(self.state.entries))
+
+    def account(self) -> Record | None:
+        return self._deployment.account(self.state.foundation) if self.state.foundation else None
 
     def can_follow(self, old: Source) -> bool:
         return isinstance(old, StateFile) and not (old.is_preview or self.is_preview)
 
     def baselines(self, specs: Body, options: Options) -> dict[str, Baseline]:
-        deployment, catalog, found = Deployment(relevant(self.state.entries)), options.settings.catalog, {}
+        found = {}
         for guard in self._entries(pulumi_types.GUARD):
             urn, inputs = guard["parent"], wire.decode(guard.get("inputs", {}))
-            children, spec, cost = deployment.cluster(urn), normalize(CLUSTER, inputs.get("spec")), UNPRICED
-            if is_plannable(spec):
-                cost = cluster_cost(plan_cluster(spec, catalog, size_marks(children)).report, catalog)
-            protected = any(record and record.protected for record in (children.vertex, *children.pools.values()))
-            old = Baseline(None, children, cost, protected, urn=urn, on_foundation=self.state.has_foundation)
-            found[Urn(urn).name] = old._replace(ignored=inputs.get("ignoreChanges", ()))
+            children, spec = self._deployment.cluster(urn), self._deployment.deployed_spec({"inputs": {}} | guard)
+            found[Urn(urn).name] = Baseline(
+                children=children,
+                cost=_cost(spec, children, options.settings.catalog),
+                urn=urn,
+                on_foundation=self.state.foundation is not None,
+                from_config=inputs.get("fromConfig") is not False,
+                ignored=inputs.get("ignoreChanges", ()),
+            )
         return found
 
     def adoptable(self) -> dict[str, Body]:
@@ -102,8 +128,21 @@ class StateFile(Source):
         return [each.entry for each in self.state.resources if each.entry["type"] == type_]
 
 
+def _cost(deployed_spec: Any, children: DeployedCluster, catalog: Catalog) -> Monthly:
+    """The spec is preferred, since only it tells the bounds of a pool that scales by formula."""
+    spec = normalize(CLUSTER, deployed_spec)
+    if is_plannable(spec) and "approveRemove" not in spec:
+        return cluster_cost(plan_cluster(spec, catalog, size_marks(children)).report, catalog)
+    parts = [(PERSISTENT_RESOURCE, children.vertex), *((BATCH_POOL, each) for each in children.pools.values())]
+    return combined([FREE, *(kind.cost(conceal(each.current), catalog) for kind, each in parts if each and kind.cost)])
+
+
+def _is_guard(entry: Body) -> bool:
+    return bool(entry["type"] == pulumi_types.GUARD)
+
+
 def _rank(resource: SavedResource) -> int:
-    if resource.entry["type"] == pulumi_types.GUARD:
+    if _is_guard(resource.entry):
         return 0
     return 1 if KINDS[resource.entry["type"]].shape is PERSISTENT_RESOURCE.shape else 2
 

@@ -13,8 +13,10 @@ from twinpool.model.findings import ERROR, WARNING, Finding
 from twinpool.model.kind import Kind
 from twinpool.model.node import Node
 from twinpool.model.values import Body, pick
+from twinpool.schema.batch import BATCH_POOL
 from twinpool.schema.reading import read
 from twinpool_policies.reviews.common import Options, Review, demote_retirements, reading_findings, settle
+from twinpool_policies.reviews.newer_fields import allowing_newer
 from twinpool_policies.runner import run_rules
 
 
@@ -31,6 +33,8 @@ class Subject(NamedTuple):
     child: bool = False  # its Cluster applies the rules, with waivers and names that it does not carry
     guarded: bool = True  # false where a later call judges the change, on better evidence
     let_through: bool = False  # by its Cluster, under a token and waivers that are not at hand
+    bare: bool = False  # a request body, which may be meant for a newer API version
+    is_update: bool = False  # it would be sent to the very resource that is deployed, with no engine to replace that
 
 
 def review_resource(subject: Subject, options: Options) -> tuple[Review, Body]:
@@ -39,6 +43,10 @@ def review_resource(subject: Subject, options: Options) -> tuple[Review, Body]:
     reading = read(kind.inputs or kind.shape, subject.given, unknown_keys=subject.unknown_keys)
     inputs, findings = reading.body, reading_findings(reading, options)
     verdict = judge_resource(subject, inputs, options)
+    if subject.bare and kind.shape is BATCH_POOL:
+        findings = [allowing_newer(finding) for finding in findings]
+    if subject.is_update and kind.cluster_at:
+        findings += _run_updates(verdict)
     if not subject.child:
         cluster, before = (
             None if each is None else Node(each) for each in (subject.cluster, record and record.current)
@@ -62,6 +70,28 @@ def judge_resource(subject: Subject, inputs: Body, options: Options) -> Verdict:
     tokens = as_tokens(inputs.get("approveReplace"))
     approval = Approval(options.stack, subject.name, tokens, options.settings.tokens, subject.replaces_itself)
     return judge(comparisons, approval, Evidence(options.from_file, subject.doubt, moot=subject.let_through))
+
+
+def review_deletion(kind: Kind, record: Record, options: Options) -> Review:
+    """A lone resource that leaves its file is an ordinary delete, which takes no token."""
+    comparison = compare(Target(kind), record, lambda _: None, options.settings.catalog)
+    verdict = judge([comparison], Approval(options.stack, ""), Evidence(moot=True))
+    message = "It is protected, and it is removed." if record.protected else "It is removed."
+    message += f"\nDeleting it destroys {kind.loss(record.current)}." if kind.loss else ""
+    if record.protected:
+        severity, fix = ERROR, "Put it back, or first deploy `protect: false` in a change of its own."
+    else:
+        severity, fix = WARNING, "Put it back if that is not meant. A new name is a removal too."
+    return Review([Finding("cluster-removed", severity, (), message, fix)], verdict)
+
+
+def _run_updates(verdict: Verdict) -> list[Finding]:
+    changes = [change for ruling in verdict.rulings for change in ruling.comparison.changes if not change.undecided]
+    fix = "Submit it as a new run."
+    return [
+        Finding("job-immutable", ERROR, change.path, f"{change} cannot be made to a run that exists.", fix)
+        for change in changes
+    ]
 
 
 def guard_findings(subject: Subject, verdict: Verdict) -> list[Finding]:

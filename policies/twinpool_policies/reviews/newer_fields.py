@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from twinpool.kinds.table import BATCH_POOL
 from twinpool.model.findings import WARNING, Finding
 from twinpool.model.names import key_form
-from twinpool_cli.readers.item import Item
 
 # What Batch added after the API version that the shapes describe, by the key of the object that holds it
 NEWER_FIELDS = {
@@ -21,10 +19,10 @@ NEWER_FIELDS = {
 _NEWER = "If a newer API version has it, it may stay, and is not checked."
 
 
-def allowing_newer(finding: Finding, item: Item) -> Finding:
-    if finding.rule != "unknown-field" or item.kind is not BATCH_POOL:
+def allowing_newer(finding: Finding) -> Finding:
+    if finding.rule != "unknown-field":
         return finding
     owner, key = ["", *(key_form(step) for step in finding.path if isinstance(step, str))][-2:]
     if key in NEWER_FIELDS.get(owner, ()):
         return finding._replace(severity=WARNING, fix=_NEWER)
-    return finding._replace(fix=f"{finding.fix} {_NEWER}") if item.unknown_keys == WARNING else finding
+    return finding._replace(fix=f"{finding.fix} {_NEWER}") if finding.severity == WARNING else finding
