@@ -38,7 +38,7 @@ def test_busy_predecessors_drain_while_up_stays_green(stack):
     stack.configure(research=cluster(BIGGER))
     assert "is draining" in stack.up()
     assert stack.cloud.ledger() == []
-    stack.cloud.finish_job(run)
+    stack.cloud.remove_job(run)
     stack.cloud.finish_tasks(busy)
     lag(stack, stack.export())
     stack.up()
@@ -149,7 +149,7 @@ def test_a_pool_with_a_fixed_name_is_not_replaced_by_drift_or_a_transformation(s
     stack.program("""
         def name_it(args):
             if args.type_.endswith(":Pool"):
-                args.props.__dict__["display_name"] = "ours"
+                args.props["display_name"] = "ours"
                 return pulumi.ResourceTransformationResult(args.props, args.opts)
         pulumi.runtime.register_stack_transformation(name_it)
         deploy_stack()
@@ -211,7 +211,7 @@ def test_a_pool_that_a_transformation_renames_stays_until_a_token_names_it(stack
     stack.program("""
         def rename(args):
             if args.type_.endswith(":Pool"):
-                args.props.__dict__["pool_name"] = "renamed"
+                args.props["pool_name"] = "renamed"
                 return pulumi.ResourceTransformationResult(args.props, args.opts)
         pulumi.runtime.register_stack_transformation(rename)
         deploy_stack()

@@ -69,9 +69,14 @@ def test_what_only_the_engine_shows(stack):
 
         async def later():
             await asyncio.sleep(0.1)
+            late.late["retain_on_delete"] = True
             late.aliases.append("{stack.urn("acme:index:Thing")}")
 
         late = sdk.LateOptions()
-        pulumi.ComponentResource("acme:index:Thing", "new", {{"input": later()}}, ResourceOptions(transformations=[late.capture]))
+        thing = pulumi.ComponentResource("acme:index:Thing", "new", {{"input": later()}}, ResourceOptions(transformations=[late.capture]))
+        assert [sdk.protect_children(thing, each) for each in (False, True, False)] == [False, True, True]
+        pulumi.ComponentResource("acme:index:Part", "part", None, ResourceOptions(parent=thing))
     """)
-    assert "to delete" not in stack.preview()
+    assert "deleted" not in stack.up()
+    [thing], [part] = stack.resources("acme:index:Thing"), stack.resources("acme:index:Part")
+    assert thing["retainOnDelete"] and not thing.get("protect") and part["protect"]

@@ -5,7 +5,7 @@ from datetime import date
 
 import yaml
 
-from tests.support.stack import PACK, ROOT
+from tests.support.stack import PACK, ROOT, needs_current, removal_token_in, token_in
 from twinpool.model import pulumi_types
 from twinpool.model.values import merge, pick
 from twinpool.stack.settings import Settings
@@ -13,20 +13,74 @@ from twinpool.stack.state import Deployment, relevant
 from twinpool_policies.reviews.cluster import review_cluster
 from twinpool_policies.reviews.common import Options
 
-FIXTURE = ROOT / "tests" / "fixtures" / "format-1"
+FIXTURES = ROOT / "tests" / "fixtures"
+FIXTURE = FIXTURES / "format-1"
 STATE = json.loads((FIXTURE / "state.json").read_text())
 ENTRIES = STATE["deployment"]["resources"]
 
 
-def test_the_stored_demo_stack_previews_with_no_changes(stack):
-    [cluster] = [entry for entry in ENTRIES if entry["type"] == pulumi_types.PERSISTENT_RESOURCE]
-    stack.cloud.add_cluster(
-        cluster["id"].rpartition("/")[2], json.loads((FIXTURE / "cluster.json").read_text()), "example-ml"
-    )
-    stack.write("Pulumi.sandbox.yaml", (FIXTURE / "Pulumi.sandbox.yaml").read_text())
+def restore(stack, version):
+    """Puts a fixture's stack in the backend, and its cluster and pools in the clouds."""
+    folder = FIXTURES / f"format-{version}"
+    for entry in json.loads((folder / "state.json").read_text())["deployment"]["resources"]:
+        parts, outputs = entry.get("id", "").split("/"), entry.get("outputs", {})
+        if entry["type"] == pulumi_types.PERSISTENT_RESOURCE:
+            stack.cloud.add_cluster(parts[-1], json.loads((folder / "cluster.json").read_text()), "example-ml")
+            stack.cloud.edit_cluster(parts[-1], lambda body, was=outputs: body.update(pick(was, ["createTime"])))
+        elif entry["type"] == pulumi_types.BATCH_POOL:
+            kept = pick(outputs, ["creationTime", "metadata"])
+            stack.cloud.add_pool(parts[-1], parts[8], parts[4])
+            stack.cloud.edit_pool(parts[-1], lambda body, kept=kept: body["properties"].update(kept))
+    stack.name = "sandbox"
+    stack.write("Pulumi.sandbox.yaml", (folder / "Pulumi.sandbox.yaml").read_text())
     stack.pulumi("stack", "init", "sandbox")
-    stack.pulumi("stack", "import", "--file", str(FIXTURE / "state.json"))
+    stack.pulumi("stack", "import", "--file", str(folder / "state.json"))
+
+
+def test_a_stack_of_format_1_gains_its_keepers_and_nothing_else(stack):
+    restore(stack, 1)
+    steps = json.loads(stack.preview("--json", *PACK))["steps"]
+    changed = {(step["op"], step["newState"]["type"]) for step in steps if step["op"] != "same"}
+    assert changed == {("create", pulumi_types.KEEPER), ("create", pulumi_types.ACCOUNT_KEEPER)}
+    stack.up(*PACK)
     stack.assert_settled(*PACK)
+    assert stack.writes() == []
+    stack.destroy()
+    assert not (stack.cloud.clusters() or stack.cloud.pools())
+
+
+def test_a_stack_of_format_1_is_guarded_from_its_first_up(stack):
+    restore(stack, 1)
+    saved = stack.file.read_text()
+    stack.file.write_text(saved.replace("research:", "reserch:"))
+    assert removal_token_in(stack.refused())
+
+    stack.file.write_text(saved.replace("n1-highmem-8", "n1-highmem-16"))
+    stack.pulumi(
+        "config", "set", "--path", "--plaintext", "clusters.research.approveReplace", token_in(stack.refused())
+    )
+    job = stack.cloud.add_task(old := next(name for name in stack.cloud.pools() if "-cpu-" in name))
+    assert job in stack.refused()
+    stack.cloud.finish_tasks()
+    stack.up()
+    assert old not in stack.cloud.pools()
+    stack.assert_in_agreement()
+
+
+@needs_current
+def test_a_stack_of_format_1_is_destroyed_whole_with_its_program(stack):
+    restore(stack, 1)
+    stack.destroy("--run-program")
+    assert not (stack.cloud.clusters() or stack.cloud.pools())
+
+
+def test_a_stack_of_format_2_previews_with_no_changes_and_owns_its_pools(stack):
+    restore(stack, 2)
+    stack.assert_settled(*PACK)
+    stack.pulumi("state", "delete", "--yes", "--target-dependents", stack.urn(pulumi_types.KEEPER))
+    stack.destroy()  # by their marks alone
+    assert [path for method, path in stack.writes() if method == "DELETE" and "/pools/" in path]
+    assert not (stack.cloud.clusters() or stack.cloud.pools())
 
 
 def test_a_new_stack_gets_the_stored_names_and_requests():

@@ -50,7 +50,7 @@ failed_creates = table(
     stockout_in_error=("stockout", {"leave": True}, "Stockout", True),
     quota=("quota", {}, "Quota", False),
     error=("create_error", {"message": "The disks broke."}, "The disks broke.", True),
-    dropped_field=("drop_field", {"field": "team"}, "labels.team but dropped it", True),
+    dropped_field=("drop_field", {"field": "team"}, "labels.team but dropped it", False),
 )
 
 
@@ -172,9 +172,11 @@ def test_a_change_of_a_cluster_takes_its_step_and_only_a_replacement_needs_a_tok
     label=(LABELLED, {"labels.team": "ADD_REPLACE"}),
     trigger=({"triggers": ["again"]}, {"triggers": "UPDATE_REPLACE"}),
 )
-def test_a_change_of_a_run_ends_it_and_then_submits_another(driver, kind, change, diff):
+def test_a_change_of_a_run_under_way_is_refused_unless_it_may_be_cancelled(driver, kind, change, diff):
     ok(driver.up(kind, RUNS[kind]))
-    first = driver.ids
+    first, refused = driver.ids, driver.up(kind, RUNS[kind] | change)
+    assert ("under way" in refused.error, refused.writes) == (bool(diff), [])
+    change = change | {"cancelJobsOnDelete": True}
     result = ok(driver.up(kind, RUNS[kind] | change))
     assert result.diff == diff
     assert (result.step, result.writes) == (("delete-first", ["POST", "DELETE", "POST"]) if diff else ("same", []))
