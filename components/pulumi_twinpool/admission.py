@@ -110,8 +110,8 @@ class Admission:
         deployed, former = taken.deployment.cluster(urn), dig(taken.deployment.guard_of(urn), "urn")
         unmarked = [
             present(**held._asdict())
-            for record in deployed.pools.values()
-            if metadata_value(record.current, OWNER) is None and not deployed.retained
+            for pool, record in deployed.pools.items()
+            if metadata_value(record.current, OWNER) is None and not (deployed.retained or self._children.retains(pool))
             for held in record.held
         ]
         inputs = present(
@@ -121,7 +121,8 @@ class Admission:
             subscription=around.subscription,
             movedAccounts=around.moved_accounts or None,
             places=places,
-            unmarked=unmarked or None,
+            unmarked=unmarked if former else None,  # without an export of it, the provider keeps what it has
+            spared=taken.deployment.spared(urn) or None,
             azure=await self._azure or None,
         )
         own_urn = child_urn(urn, pulumi_types.GUARD, self._name)

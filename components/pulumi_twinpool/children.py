@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pulumi_azure_native import batch
 
 _POOL_KEYWORDS = {name: snake_case(name) for name in BATCH_POOL.inputs()}
+_FOR_THE_GUARD: Any = 1  # as true as True, and yet told apart from the user's own
 # azure-native marks nothing secret, and its outputs repeat these inputs.
 _HOLD_SECRETS = ("deploymentConfiguration", "mountConfiguration", "startTask", "userAccounts")
 
@@ -138,10 +139,17 @@ class Children:
         secret = [key for key in _HOLD_SECRETS if may_be_secret(key)] or None
         options = self._options(inputs, BATCH_POOL, delete_before_replace=False, additional_secret_outputs=secret)
         # azure-native would delete a pool whatever runs on it. So it never does: the Keeper and the Guard do.
-        options.retain_on_delete = True
+        options.retain_on_delete = self._opts.retain_on_delete or _FOR_THE_GUARD
         options.depends_on = [self.guard, *clearance]
         return _pool_class()(
             name, opts=options, **{_POOL_KEYWORDS[key]: value for key, value in inputs.futures.items()}
+        )
+
+    def retains(self, pool: str) -> bool:
+        """Whether the user wants the twin kept, by an option on the Cluster or by a transformation."""
+        inputs = self.inputs.get((pulumi_types.BATCH_POOL, pool))
+        return bool(self._opts.retain_on_delete) or (
+            inputs is not None and inputs.options.given("retain_on_delete") is True
         )
 
     def fail(self, error: BaseException) -> None:

@@ -11,8 +11,8 @@ from pulumi_twinpool.admission import Admission, Approved
 from pulumi_twinpool.bridge import arguments, as_output, outline, require_plain, resolve
 from pulumi_twinpool.children import Children
 from pulumi_twinpool.cluster_outputs import cluster_outputs
+from pulumi_twinpool.dispatch import Dispatch
 from pulumi_twinpool.provider import provider_for
-from pulumi_twinpool.release import Release
 from pulumi_twinpool.run import this_run
 from pulumi_twinpool.sdk_details import protect_children
 from twinpool.model import pulumi_types
@@ -82,12 +82,12 @@ class Cluster(pulumi.ComponentResource):
         self.persistent_resource = children.vertex
         self.batch_pools = children.pools
         self.jobs = children.jobs
-        outputs = cluster_outputs(asyncio.ensure_future(self._deploy(given, bool(opts.retain_on_delete))), children)
+        outputs = cluster_outputs(asyncio.ensure_future(self._deploy(given)), children)
         vars(self).update({snake_case(key): output for key, output in outputs.items()})
         # The engine rewrites the whole state at every step, so the bulky outputs, which each run derives, stay out.
         self.register_outputs(pick(outputs, ["persistentResourceId", "persistentResourceName", "batchPoolNames"]))
 
-    async def _deploy(self, given: Body, retain: bool) -> Approved:
+    async def _deploy(self, given: Body) -> Approved:
         # A refusal ends the program, so it waits for the reviews that are under way: all findings come together.
         under_way = this_run().reviews
         try:
@@ -98,7 +98,7 @@ class Cluster(pulumi.ComponentResource):
             under_way.add(review)
             review.add_done_callback(under_way.discard)
             approved = await review
-            await Release(approved, self._children, retain=retain, protected=self._protected).run()
+            await Dispatch(approved, self._children, protected=self._protected).run()
             return approved
         except Exception as error:
             await asyncio.gather(*under_way, return_exceptions=True)

@@ -57,13 +57,16 @@ def protect_children(component: pulumi.Resource, protect: bool) -> bool:
 
 
 class _Completable(pulumi.ResourceOptions):
-    """The SDK copies options, and so would miss an attribute that is set later. Each copy shares `late`."""
+    """The SDK copies options, and so would miss an attribute that is set later. Each copy asks its owner first."""
 
-    late: dict[str, Any]
+    owner: LateOptions
 
     def __getattribute__(self, name: str) -> Any:
-        late = object.__getattribute__(self, "__dict__").get("late", {})  # a copy starts out empty
+        late = object.__getattribute__(self, "owner").late
         return late[name] if name in late else object.__getattribute__(self, name)
+
+    def __copy__(self) -> _Completable:
+        return self.owner.wrap(self)
 
 
 class LateOptions:
@@ -72,12 +75,23 @@ class LateOptions:
     def __init__(self) -> None:
         self.aliases: list[Any] = []
         self.late: dict[str, Any] = {}
+        self._newest: dict[str, Any] = {}
+
+    def wrap(self, options: pulumi.ResourceOptions) -> _Completable:
+        copy = object.__new__(_Completable)
+        copy.owner = self
+        self._newest = vars(copy)
+        self._newest.update(vars(options))
+        return copy
+
+    def given(self, name: str) -> Any:
+        """An option as the last transformation has left it."""
+        return self._newest.get(name)
 
     def capture(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult:
         """A transformation. It drops azure-native's alias for each old API version, which doubles a pool's cost."""
-        options = object.__new__(_Completable)
-        options.late = self.late
-        vars(options).update(vars(args.opts), aliases=self.aliases)
+        options = self.wrap(args.opts)
+        options.aliases = self.aliases
         return pulumi.ResourceTransformationResult(args.props, options)
 
 

@@ -25,6 +25,8 @@ class AccountKeeper(StateOnly):
             )
         return Diff(dict.fromkeys(changed, (UPDATE, True)))
 
+    compare = diff
+
     def create(self, call: Call, inputs: Body) -> Stored:
         self.plugin.notes.put(Topic.HOLDER, _key(inputs), True)
         return super().create(call, inputs)

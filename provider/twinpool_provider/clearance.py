@@ -20,9 +20,6 @@ class Clearance(StateOnly):
     def diff(self, call: Call, old: Stored, news: Body) -> Diff:
         return Diff({"names": (UPDATE, False)} if news.get("names") else {})
 
-    def create(self, call: Call, inputs: Body) -> Stored:
-        return super().create(call, inputs)._replace(outputs=self.update(call, Stored("", {}, {}), inputs))
-
     def update(self, call: Call, old: Stored, news: Body) -> Body:
         call.default_timeout(DELETE_SECONDS)
         pools, released = Pools(self.plugin, call, news), held_in(news.get("releases"))

@@ -9,7 +9,10 @@ from twinpool.guard.tokens import removal_token
 from twinpool.guard.wording import how_to_remove
 from twinpool.model import pulumi_types
 from twinpool.model.findings import Finding, listed
-from twinpool.model.values import UNKNOWN, Body, has_unknown, present, reveal
+from twinpool.model.names import short_id
+from twinpool.model.values import UNKNOWN, Body, dig, has_unknown, present, reveal
+from twinpool.stack import wire
+from twinpool.stack.command_line import matches
 from twinpool.stack.urns import Urn
 from twinpool_clouds.errors import Failure
 from twinpool_provider.call import Call, Stored
@@ -19,7 +22,7 @@ from twinpool_provider.notes import Topic
 from twinpool_provider.plugin import Plugin
 from twinpool_provider.pools import DELETE_SECONDS, Pools, held_in, identity, in_parallel, is_among
 
-_FORMER_PLACES = 16
+_FORMER_PLACES, _SPARED = 16, 64
 
 
 class Whereabouts(NamedTuple):
@@ -28,14 +31,15 @@ class Whereabouts(NamedTuple):
     places: Sequence[str] = ()
     former: Sequence[str] = ()
     unmarked: Sequence[Body] = ()
+    spared: Sequence[Body] = ()
     edits: int | None = None  # None in a preview in which the spec is not wholly known
 
     @classmethod
     def of(cls, inputs: Body) -> Whereabouts:
         places = [] if inputs.get("places") is UNKNOWN else reveal(inputs.get("places", []))
         edits = inputs.get("edits")
-        former, unmarked = (reveal(inputs.get(key, [])) for key in ("formerPlaces", "unmarked"))
-        return cls(places, former, unmarked, None if edits is UNKNOWN else edits)
+        former, unmarked, spared = (reveal(inputs.get(key, [])) for key in ("formerPlaces", "unmarked", "spared"))
+        return cls(places, former, unmarked, spared, None if edits is UNKNOWN else edits)
 
     @classmethod
     def noted(cls, plugin: Plugin, sibling: str) -> Whereabouts:
@@ -47,6 +51,9 @@ class Whereabouts(NamedTuple):
         """The present Batch accounts, and the former ones."""
         present_ones, former = ([each for each in side if each.startswith("/")] for side in (self.places, self.former))
         return present_ones, former
+
+    def spares(self, path: str) -> bool:
+        return any(short_id(each["id"]) == short_id(path) for each in self.spared)
 
     @property
     def collections(self) -> list[str]:
@@ -70,18 +77,34 @@ class Guard(StateOnly):
 
     def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
         """The engine stores these inputs although the diff is empty, so an edit of a token shows as no change."""
+        olds = olds or wire.decode(dig(self._forced(call), "inputs") or {})
         before, now = Whereabouts.of(olds), Whereabouts.of(news)
         former = [each for each in dict.fromkeys([*before.places, *before.former]) if each not in now.places]
         edits = (before.edits or 0) + (olds.get("spec") != news.get("spec"))
-        inputs = news | present(
+        kept = present(
             names=_ending_with(olds.get("names"), Urn(call.urn).name),
             urns=_ending_with(olds.get("urns"), call.urn),
             formerPlaces=UNKNOWN if has_unknown(news.get("places")) else former[:_FORMER_PLACES],
-            unmarked=[*before.unmarked, *(each for each in now.unmarked if each not in before.unmarked)],
+            unmarked=news.get("unmarked", before.unmarked) or None,
+            spared=[*(each for each in before.spared if each not in now.spared), *now.spared][-_SPARED:] or None,
             edits=UNKNOWN if has_unknown(news.get("spec")) else edits,
         )
+        inputs = {key: value for key, value in news.items() if key != "unmarked"} | kept
         self.plugin.notes.put(Topic.GUARD, call.urn, Whereabouts.of(inputs | {"formerPlaces": former}))
         return super().check(call, olds, inputs)
+
+    def _forced(self, call: Call) -> Body | None:
+        """Its entry, if the user is replacing it. The marks hold its ID, so that must last, with all that it knows."""
+        entry = self.plugin.deployment(call.urn).live(call.urn)
+        return (
+            entry
+            if entry and (entry.get("taint") or matches(call.urn, self.plugin.engine.command_line.forced))
+            else None
+        )
+
+    def create(self, call: Call, inputs: Body) -> Stored:
+        made = super().create(call, inputs)
+        return made._replace(id=dig(self._forced(call), "id") or made.id)
 
     def delete(self, call: Call, old: Stored) -> None:
         """Every other child has left the state by now, so Pulumi's protection and targets have had their say."""
@@ -91,10 +114,21 @@ class Guard(StateOnly):
         call.default_timeout(DELETE_SECONDS)
         left = plugin.notes.get(Topic.LEFT, old.id) or {}
         pools = Pools(plugin, call, old.inputs | {"cancel": left.get("cancel", _may_cancel(old.inputs))})
-        marked = map(identity, pools.marked(old.id, *where.accounts))
-        found = pools.existing([*held_in(left.get("pools")), *held_in(where.unmarked), *marked])
-        spared = held_in(left.get("retained"))
-        found = [pool for pool in found if not is_among(pool, spared) and not pools.is_held_elsewhere(pool, old.id)]
+        own = held_in(left.get("pools"))
+        where = where._replace(
+            spared=[*where.spared, *left.get("spared", ()), *plugin.deployment(call.urn).spared(_cluster_of(call.urn))]
+        )
+        try:
+            marked = map(identity, pools.marked(old.id, *where.accounts))
+        except Failure as failure:
+            way_out = f"If it has no Batch pool left, run `pulumi state delete '{call.urn}'`."
+            raise Failure(f"The cluster's Batch pools could not be looked for. {failure}\n{way_out}") from None
+        found = [
+            pool
+            for pool in pools.existing([*own, *held_in(where.unmarked), *marked])
+            if is_among(pool, own) or not is_among(pool, held_in(where.spared))
+            if not pools.is_held_elsewhere(pool, old.id)
+        ]
         if not plugin.destroying and (working := [pool.name for pool in found if pools.is_working(pool)]):
             raise refuse_removal(call.urn, [f"the Batch pool {name}" for name in working])
         in_parallel(pools.delete, found)
@@ -102,7 +136,11 @@ class Guard(StateOnly):
         urns = (Urn(each).sibling(pulumi_types.PERSISTENT_RESOURCE) for each in old.inputs.get("urns", ()))
         for owner in [owner_label(urn, old.id) for urn in urns]:
             strays = self._inventory.owned(call, where.collections, owner)
-            self._inventory.sweep(call, [path for path in strays if path not in {each.id for each in spared}])
+            self._inventory.sweep(call, [path for path in strays if not where.spares(path)])
+
+
+def _cluster_of(guard_urn: str) -> str:
+    return guard_urn.replace(f"${pulumi_types.GUARD}::", "::", 1)
 
 
 def _ending_with(items: Any, last: str) -> list[str]:

@@ -9,7 +9,7 @@ from twinpool.model.marks import OWNER
 from twinpool.model.names import digest, short_id
 from twinpool.model.values import Body, dig
 from twinpool.stack.state import place_of
-from twinpool_clouds.errors import Failure
+from twinpool_clouds.errors import Failure, Interrupted
 from twinpool_clouds.vertex import clusters
 from twinpool_clouds.vertex.work import work_on
 from twinpool_provider.call import Call, Stored
@@ -55,15 +55,17 @@ class Inventory:
         return listed if listed and _is_same_cluster(listed, old) else self.fetch(call, old)
 
     def owned(self, call: Call, collections: Sequence[str], owner: str) -> dict[str, Body]:
-        """By path. Any collection but the first may have been a typo, and so out of reach."""
+        """By path. A collection that is refused outright may have been a typo, and is passed over."""
         found: dict[str, Body] = {}
-        for number, collection in enumerate(dict.fromkeys(collections)):
+        for collection in dict.fromkeys(collections):
             try:
                 for live in self._by_owner(call, collection).get(owner, ()):
                     found[f"{collection}/{short_id(live['name'])}"] = live
             except Failure as failure:
-                if number == 0 or failure.passes:
+                if failure.passes or isinstance(failure, Interrupted):
                     raise
+                if self._plugin.destroying:
+                    call.warn(f"{collection} was not searched for clusters that a killed run may have left. {failure}")
         return found
 
     def _by_owner(self, call: Call, collection: str) -> dict[str, list[Body]]:

@@ -16,7 +16,7 @@ from twinpool.model.deployed import Held
 from twinpool.model.findings import Finding, listed
 from twinpool.model.marks import AFTER, predecessor_mark
 from twinpool.model.names import short_id
-from twinpool.model.values import UNKNOWN, Body, has_unknown, reveal
+from twinpool.model.values import UNKNOWN, Body, dig, has_unknown, reveal
 from twinpool.stack.command_line import matches
 from twinpool.stack.urns import Urn
 from twinpool_clouds.batch.pools import Pool
@@ -39,7 +39,8 @@ class Holding(NamedTuple):
     type: str = pulumi_types.BATCH_POOL
     key: str = ""  # its pool or workload
     urn: str = ""
-    drains: bool = True  # false if azure-native would delete it at the end of this run
+    retain: bool = False  # the user wants it left in the cloud
+    unretained: bool = False  # azure-native would delete it at the end of this run
 
     @property
     def held(self) -> Held:
@@ -69,7 +70,9 @@ class Keeper(StateOnly):
     def check(self, call: Call, olds: Body, news: Body) -> tuple[Body, list[Finding]]:
         notes, owner_id = self.plugin.notes, news.get("ownerId")
         if isinstance(owner_id, str) and (news.get("releasesVertex") or news.get("removed")):
-            notes.put(Topic.RELEASE, owner_id, Release(cancel=bool(news.get("cancelOnVertex"))))
+            # By its owner, in case it is being renamed; and by its URN, as an import leaves it without an owner.
+            for key in (owner_id, Urn(call.urn).sibling(pulumi_types.PERSISTENT_RESOURCE)):
+                notes.put(Topic.RELEASE, key, Release(cancel=bool(news.get("cancelOnVertex"))))
         self._release_runs(news, _holdings(news, "releases"))
         edits = Whereabouts.noted(self.plugin, call.urn).edits
         return super().check(call, olds, news | {"edits": UNKNOWN if edits is None else edits})
@@ -82,11 +85,11 @@ class Keeper(StateOnly):
 
     def diff(self, call: Call, old: Stored, news: Body) -> Diff:
         self._release_runs(news, _holdings(old.outputs, "holds"))
-        if news["holds"] is UNKNOWN:  # the engine asks what a delete-first replacement would do to it
-            return Diff({"holds": (UPDATE, False)})
         before, after = _holdings(old.outputs, "holds"), _holdings(news, "holds")
         if len(before) != len(after) or not all(map(_is_unchanged, before, after)):
             return Diff({"holds": (UPDATE, False)})
+        if has_unknown(news.get("azure")):
+            return Diff({"draining": (UPDATE, False)})
         # Only a run with another spec can have left a pool behind, so a settled stack costs no call.
         if old.outputs.get("draining") or old.inputs.get("edits") != news["edits"] or _pools_in(news, "releases"):
             try:
@@ -97,21 +100,15 @@ class Keeper(StateOnly):
                 return Diff({"draining": (UPDATE, False)})
         return Diff({})
 
-    def create(self, call: Call, inputs: Body) -> Stored:
-        return super().create(call, inputs)._replace(outputs=self.update(call, Stored("", {}, {}), inputs))
-
     def _leftovers(self, call: Call, kept: Body, news: Body) -> list[Pool]:
         """The pools that were the cluster's, or bear its mark, and that it no longer holds."""
-        pools, where, owner_id = (
-            Pools(self.plugin, call, news),
-            Whereabouts.noted(self.plugin, call.urn),
-            news["ownerId"],
-        )
+        pools, owner_id = Pools(self.plugin, call, news), news["ownerId"]
+        where = Whereabouts.noted(self.plugin, call.urn)
         known = [*_held(_pools_in(kept, "holds", "draining") + _pools_in(news, "releases")), *held_in(where.unmarked)]
         known += map(identity, pools.marked(owner_id, *where.accounts))
         present_ids = {each.id.lower() for each in _pools_in(news, "holds")}
         found = pools.existing(each for each in known if each.id.lower() not in present_ids)
-        retained = _held(_pools_in(kept, "retained"))
+        retained = [*_held(_pools_in(kept, "retained")), *held_in(where.spared)]
         return [pool for pool in found if not (is_among(pool, retained) or pools.is_held_elsewhere(pool, owner_id))]
 
     def update(self, call: Call, old: Stored, news: Body) -> Body:
@@ -120,18 +117,13 @@ class Keeper(StateOnly):
         call.default_timeout(DELETE_SECONDS)
         holds, pools = _holdings(news, "holds"), Pools(self.plugin, call, news)
         leftovers = self._leftovers(call, old.outputs, news)
-        # The Vertex AI cluster deletes its own predecessors. One that outlives that was retained, and is no stray.
-        retained = _holdings(old.outputs, "retained")
-        retained += [
-            each for each in _holdings(old.outputs, "holds", pulumi_types.PERSISTENT_RESOURCE) if each not in holds
-        ]
-        draining = []
-        if news.get("retain") or old.inputs.get("retain"):
-            retained += [Holding(*identity(pool)) for pool in leftovers]
-        else:
-            self._refuse_unasked(call, pools, leftovers, old.outputs, news)
-            staying = in_parallel(lambda pool: self._retire(call, pools, pool, old.outputs, news), leftovers)
-            draining = [each for each in staying if each]
+        to_retain = [each for each in _pools_in(old.outputs, "holds") + _pools_in(news, "releases") if each.retain]
+        retained = [each for each in _pools_in(old.outputs, "retained") if each.held not in _held(holds)]
+        retained += [Holding(*identity(pool)) for pool in leftovers if is_among(pool, _held(to_retain))]
+        leftovers = [pool for pool in leftovers if not is_among(pool, _held(to_retain))]
+        self._refuse_unasked(call, pools, leftovers, old.outputs, news)
+        staying = in_parallel(lambda pool: self._retire(call, pools, pool, old.outputs, news), leftovers)
+        draining = [each for each in staying if each]
         lists = {"holds": holds, "draining": draining, "retained": retained}
         return {name: [_stored(each) for each in items] for name, items in lists.items()}
 
@@ -164,7 +156,7 @@ class Keeper(StateOnly):
         reason = pools.retire(pool, successor)
         if reason is None:
             return None
-        if record and not record.drains:
+        if record and record.unretained:
             raise Failure(f"The old Batch pool {pool.name} stays, because {reason}. Run the command again later.")
         call.warn(f"The old Batch pool {pool.name} is draining: {reason}. It is billed until a later `up` deletes it.")
         return Holding(*identity(pool), key=key)
@@ -174,28 +166,36 @@ class Keeper(StateOnly):
         if plugin.is_declared(call.urn):
             return  # only the Keeper itself was replaced, and the new one finds the pools by their marks
         call.default_timeout(DELETE_SECONDS)
-        holdings, vertex = (
-            _pools_in(old.outputs, "holds", "draining"),
-            _holdings(old.outputs, "holds", pulumi_types.PERSISTENT_RESOURCE),
-        )
+        vertex = _holdings(old.outputs, "holds", pulumi_types.PERSISTENT_RESOURCE)
+        holdings = [each for each in _pools_in(old.outputs, "holds", "draining") if not each.retain]
         if not plugin.destroying:
             self._refuse_if_working(call, pools, vertex, holdings)
             self._release_runs({}, _holdings(old.outputs, "holds"))
         elif plugin.engine.command_line.is_partial:
-            # The Guard may stay, so a pool that the command names is not left to it.
-            targets = plugin.engine.command_line.values("target")
-            in_parallel(pools.delete, pools.existing(each.held for each in holdings if matches(each.urn, targets)))
+            self._delete_targeted(call, pools, holdings)
         else:  # refuse now, while the state is whole and the cluster's own runs go on
             in_parallel(pools.refuse_if_busy, pools.existing(_held(holdings)))
-            own_runs = [short_id(each.id) for each in _holdings(old.outputs, "holds")] + plugin.deployment(
-                call.urn
-            ).run_ids
+            own_runs = [short_id(each.id) for each in _holdings(old.outputs, "holds")]
+            own_runs += plugin.deployment(call.urn).run_ids
             for each in vertex:
                 if not old.inputs.get("cancelOnVertex") and (live := self._inventory.find(call, each.held)):
                     clusters.refuse_if_busy(plugin.api, call, each.id, live, without=own_runs)
-        spared = [*_holdings(old.outputs, "retained"), *vertex]
-        left = {"pools": list(map(_stored, holdings)), "retained": list(map(_stored, spared))}
+        spared = [
+            *_holdings(old.outputs, "retained"),
+            *(each for each in _holdings(old.outputs, "holds") if each not in holdings),
+        ]
+        left = {"pools": list(map(_stored, holdings)), "spared": list(map(_stored, spared))}
         plugin.notes.put(Topic.LEFT, owner_id, left | {"cancel": bool(old.inputs.get("cancel"))})
+
+    def _delete_targeted(self, call: Call, pools: Pools, holdings: list[Holding]) -> None:
+        """The Guard may stay, so a pool that the command names is not left to it."""
+        targets, deployment = self.plugin.engine.command_line.values("target"), self.plugin.deployment(call.urn)
+        named = [
+            each for each in holdings if matches(each.urn, targets) and not dig(deployment.live(each.urn), "protect")
+        ]
+        in_parallel(pools.delete, pools.existing(_held(named)))
+        if others := [short_id(each.id) for each in holdings if each not in named]:
+            call.warn(f"These Batch pools stay, and are billed, until the cluster's Guard goes: {listed(others)}.")
 
     def _refuse_if_working(self, call: Call, pools: Pools, vertex: list[Holding], holdings: list[Holding]) -> None:
         losses = [
@@ -209,7 +209,7 @@ class Keeper(StateOnly):
 
 
 def _stored(holding: Holding) -> Body:
-    return {key: value for key, value in holding._asdict().items() if value and key != "drains"}
+    return {key: value for key, value in holding._asdict().items() if value}
 
 
 def _is_unchanged(before: Holding, after: Holding) -> bool:

@@ -23,7 +23,15 @@ class Lifecycle(ABC):
         """The inputs to use, and what is wrong with them."""
 
     @abstractmethod
-    def diff(self, call: Call, old: Stored, news: Body) -> Diff: ...
+    def diff(self, call: Call, old: Stored, news: Body) -> Diff:
+        """For a resource that was just checked. The engine acts on the answer."""
+
+    def compare(self, call: Call, old: Stored, news: Body) -> Diff:
+        """The engine also asks in order to show a refresh, or to see what a delete-first replacement takes along.
+
+        Nothing is then approved, refused or noted.
+        """
+        return Diff({})
 
     def preview(self, call: Call, inputs: Body) -> Body:
         """The outputs that are known before it is created."""
@@ -57,7 +65,7 @@ class StateOnly(Lifecycle):
         return {}
 
     def create(self, call: Call, inputs: Body) -> Stored:
-        return Stored(secrets.token_hex(8), inputs, {})
+        return Stored(secrets.token_hex(8), inputs, self.update(call, Stored("", {}, {}), inputs))
 
     def read(self, call: Call, old: Stored) -> Stored | None:
         return old

@@ -10,8 +10,8 @@ from twinpool.kinds.persistent_resource import node_count, vertex_changes
 from twinpool.model.changes import Change, destructive
 from twinpool.model.deployed import Record
 from twinpool.model.findings import Finding
-from twinpool.model.marks import AFTER, OWNER
-from twinpool.model.names import short_id
+from twinpool.model.marks import AFTER, GENERATION, OWNER
+from twinpool.model.names import digest, short_id
 from twinpool.model.values import Body, dig, pick, present, reveal
 from twinpool.schema.differences import trigger_changes
 from twinpool.schema.reading import normalize
@@ -73,6 +73,9 @@ class PersistentResource(VertexResource):
         self._succession.declare(call, inputs, compared=bool(olds))
         return inputs, findings
 
+    def compare(self, call: Call, old: Stored, news: Body) -> Diff:
+        return Diff(diff_paths(self._input_changes(call, old.inputs, news), lambda change: change.destructive))
+
     def diff(self, call: Call, old: Stored, news: Body) -> Diff:
         before = {ID: short_id(old.id)} | old.inputs
         changes = self._input_changes(call, before, news, reveal(old.outputs.get("initialNodeCount")))
@@ -110,9 +113,9 @@ class PersistentResource(VertexResource):
 
     def _stamped(self, call: Call, collection: str, labels: dict[str, str]) -> list[str]:
         """In that collection, and in any other that the resource's Cluster has named."""
-        collections = [collection, *Whereabouts.noted(self.plugin, call.urn).collections]
-        owned = self._found.owned(call, collections, labels[OWNER])
-        return [path for path, live in owned.items() if has_labels(live, labels)]
+        where = Whereabouts.noted(self.plugin, call.urn)
+        owned = self._found.owned(call, [collection, *where.collections], labels[OWNER])
+        return [path for path, live in owned.items() if has_labels(live, labels) and not where.spares(path)]
 
     def _strays(self, call: Call, old: Stored) -> list[str]:
         """Clusters that were begun as this one's replacement."""
@@ -181,6 +184,7 @@ class PersistentResource(VertexResource):
             if not self._found.is_held(call, path)
             if clusters.is_working(live := self.plugin.api.get(call, path))
             if not self._changes(call, live or {}, inputs)
+            if dig(live, "labels", GENERATION) == _generation_label(inputs).get(GENERATION)
         ]
         # Without a predecessor or a Cluster's ID, a running one may as well be one that was retained on purpose.
         spare_running = labels[AFTER] == after(None) and "ownerId" not in inputs
@@ -191,7 +195,11 @@ class PersistentResource(VertexResource):
         collection, _, name = path.rpartition("/")
         try:
             return self.plugin.api.request(
-                call, "POST", collection, self.request_body(inputs, labels), query={ID: name}
+                call,
+                "POST",
+                collection,
+                self.request_body(inputs, labels | _generation_label(inputs)),
+                query={ID: name},
             )
         except ServiceError as error:
             if error.http != 409:
@@ -309,8 +317,15 @@ class PersistentResource(VertexResource):
     def delete(self, call: Call, old: Stored) -> None:
         call.default_timeout(_DELETE_SECONDS)
         self._succession.delete(call, old)
-        if not (Urn(call.urn).in_cluster or self.plugin.is_declared(call.urn)):  # a Cluster's Guard sweeps up for it
+        if not (
+            self.plugin.is_child(call.urn) or self.plugin.is_declared(call.urn)
+        ):  # a Cluster's Guard sweeps up for it
             self._found.sweep(call, self._strays(call, old))
+
+
+def _generation_label(inputs: Body) -> dict[str, str]:
+    generation = reveal(inputs.get("generation"))
+    return {GENERATION: digest(generation)} if generation else {}
 
 
 def _refuse_if_in_use(live: Body, counts: dict[int, int], inputs: Body) -> None:

@@ -74,7 +74,7 @@ class Plugin:
         return Options(settings, date.today(), Urn(urn).project, Urn(urn).stack)
 
     def state(self, project: str, stack: str, organization: str | None = None) -> list[Body]:
-        """As it was at the first call, or earlier: an export may lag. So it may prevent a deletion, never allow one."""
+        """As it was at the first call, or earlier: an export may lag. So it never approves a loss."""
         return self.once("state", lambda: self.engine.deployed(project, stack, organization))
 
     def deployment(self, urn: str) -> Deployment:
@@ -82,6 +82,14 @@ class Plugin:
 
     def is_declared(self, urn: str) -> bool:
         return self.notes.get(Topic.DECLARED, urn) is not None
+
+    def is_child(self, urn: str) -> bool:
+        """Whether a Cluster declares it. The user's own resource may have one as its parent too."""
+        if not Urn(urn).in_cluster:
+            return False
+        deployment = self.deployment(urn)
+        parent = dig(deployment.entries.get(urn), 0, "parent")
+        return parent is None or urn in deployment.cluster(parent).urns.values()
 
     def is_held_by_another(self, urn: str, resource_id: str, claim: str | None) -> bool:
         """Whether another entry, which stays in the state, stands for the same Vertex AI resource."""

@@ -94,8 +94,11 @@ class RunLifecycle(VertexResource):
         cluster = self._cluster_of(call, new)
         return bool(cluster) and self.review(call, old, None, cluster)[1] != self.review(call, old, None)[1]
 
+    def compare(self, call: Call, old: Stored, news: Body) -> Diff:
+        return Diff(diff_paths(self._changes(call, old.inputs, news), lambda _: True))
+
     def diff(self, call: Call, old: Stored, news: Body) -> Diff:
-        paths = diff_paths(self._changes(call, old.inputs, news), lambda _: True)
+        paths = self.compare(call, old, news).paths
         replaces = any(replaces for _, replaces in paths.values())
         self.plugin.notes.put(Topic.HOLDER, place_of(old.id), None if replaces else [old.outputs.get(CLAIM)], call.urn)
         if replaces and reveal(news.get("cancelJobsOnDelete")) is not True:
@@ -194,7 +197,7 @@ class RunLifecycle(VertexResource):
             raise Failure("The run stays, because its cluster is protected and cannot be destroyed.")
 
     def delete(self, call: Call, old: Stored) -> None:
-        plugin, in_cluster = self.plugin, Urn(call.urn).in_cluster
+        plugin, in_cluster = self.plugin, self.plugin.is_child(call.urn)
         call.default_timeout(_DELETE_SECONDS)
         if plugin.is_held_by_another(call.urn, old.id, old.outputs.get(CLAIM)):
             return

@@ -34,7 +34,7 @@ from twinpool.stack.urns import Urn
 from twinpool_clouds.errors import Failure
 from twinpool_clouds.vertex.settings import effective_config, read_config
 from twinpool_provider.account_keeper import AccountKeeper
-from twinpool_provider.call import Call, Stored
+from twinpool_provider.call import Call, Diff, Stored
 from twinpool_provider.clearance import Clearance
 from twinpool_provider.errors import PartialFailure, scrub
 from twinpool_provider.functions import FUNCTIONS
@@ -68,6 +68,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self._threads = ThreadPoolExecutor(_THREADS)
         self._cancelled = threading.Event()
         self._own_urn = ""
+        self._checked: set[str] = set()
         self._undiffed: set[str] = set()  # deployed resources that the engine has checked, and not yet compared
         self._configure({})
 
@@ -182,6 +183,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             await context.abort(grpc.StatusCode.UNKNOWN, str(error))
 
     async def Check(self, request: Any, context: Any) -> Any:
+        self._checked.add(request.urn)
         if request.olds:
             self._undiffed.add(request.urn)
         olds, news = _decode(request.olds), _decode(request.news)
@@ -200,9 +202,12 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     async def Diff(self, request: Any, context: Any) -> Any:
         self._undiffed.discard(request.urn)
         old, news = Stored(request.id, _decode(request.old_inputs), _decode(request.olds)), _decode(request.news)
-        paths, delete_first = await self._serve(
-            request, context, lambda call: self._resource(call).diff(call, old, news), news, old.inputs
-        )
+
+        def diff(call: Call) -> Diff:
+            resource = self._resource(call)
+            return (resource.diff if call.urn in self._checked else resource.compare)(call, old, news)
+
+        paths, delete_first = await self._serve(request, context, diff, news, old.inputs)
         response = pb.DiffResponse(hasDetailedDiff=True, deleteBeforeReplace=delete_first)
         response.changes = pb.DiffResponse.DIFF_SOME if paths else pb.DiffResponse.DIFF_NONE
         tops: dict[str, bool] = {}

@@ -150,7 +150,7 @@ class Succession:
         if release := plugin.notes.release(after(old.id), call.urn, reveal(old.inputs.get("ownerId", ""))):
             return release
         plain = Release(declared["cancel"] if declared else _may_cancel(old.inputs))
-        if plugin.destroying or not clusters.is_working(live) or not (declared or urn.in_cluster):
+        if plugin.destroying or not clusters.is_working(live) or not (declared or plugin.is_child(call.urn)):
             return plain  # the last is a lone resource that has left the program
         if not declared:
             raise refuse_removal(call.urn, [f"the Vertex AI cluster {short_id(old.id)}"])

@@ -153,16 +153,13 @@ def test_a_cluster_is_followed_through_a_rename_of_its_parent(stack):
     stack.assert_settled()
 
 
-def test_leaving_a_cloud_out_needs_a_token_and_removing_the_cluster_does_not(stack):
+def test_leaving_a_cloud_out_needs_a_token(stack):
     stack.configure(research=cluster())
     stack.up()
     stack.configure(research=cluster(vertex={"enabled": False}))
     stack.configure(research=cluster(vertex={"enabled": False}, approveReplace=token_in(stack.refused())))
     stack.up()
     assert not stack.cloud.clusters() and len(stack.cloud.pools()) == 1
-    stack.configure()
-    stack.up(*PACK)
-    assert not stack.cloud.pools()
 
 
 def test_a_protected_cluster_is_replaced_only_as_its_refusal_says(stack):

@@ -149,7 +149,7 @@ def test_running_jobs_block_a_delete_whatever_the_paging_until_the_user_opts_in(
 
     # A replacement goes ahead, but the old cluster outlives it until the opt-in.
     token = approve(stack, BIGGER, batch=NO_BATCH)
-    assert "nightly" in stack.up(fails=True)
+    assert "nightly" in stack.up()
     assert len(stack.cloud.clusters()) == 2
     stack.configure(research=cluster(BIGGER, batch=NO_BATCH, approveReplace=token, vertex={"cancelJobsOnDelete": True}))
     stack.up()
@@ -322,7 +322,7 @@ def test_random_edits_and_faults_end_with_server_and_state_in_agreement(stack, s
         ("status", {"code": 503, "times": 12, "skip": 3, "path": "/locations/"}),
     ]
     with_timeout(stack, 4)
-    changes = [{"vertex": {"cancelJobsOnDelete": True}}]
+    changes = [{"cancelJobsOnDelete": True}]
 
     def up():
         spec = cluster(**changes[0])

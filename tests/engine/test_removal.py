@@ -222,3 +222,48 @@ def test_an_edit_never_cancels_a_run(stack):
     stack.configure(research=spec(2, submit=False))
     stack.up()
     assert second != first and not stack.cloud.jobs()
+
+
+def test_a_transformation_can_retain_the_pools(stack):
+    stack.program("""
+        def keep(args):
+            if args.type_.endswith(":Pool"):
+                return pulumi.ResourceTransformationResult(args.props, ResourceOptions.merge(args.opts, ResourceOptions(retain_on_delete=True)))
+        pulumi.runtime.register_stack_transformation(keep)
+        deploy_stack()
+    """)
+    stack.configure(research=cluster())
+    stack.up()
+    stack.destroy()
+    assert not stack.cloud.clusters() and len(stack.cloud.pools()) == 1
+
+
+@pytest.mark.parametrize("then", [{}, {"research": cluster(batch=NO_BATCH, vertex={"location": "us-east4"})}])
+def test_a_cluster_that_was_taken_out_of_the_state_is_no_leftover(stack, then):
+    stack.configure(research=cluster(batch=NO_BATCH))
+    stack.up()
+    stack.pulumi("state", "delete", "--yes", "--target-dependents", stack.urn(pulumi_types.PERSISTENT_RESOURCE))
+    stack.configure(**then)
+    stack.up()
+    stack.destroy()
+    assert [entry["id"] for entry in stack.cloud.ledger() if "us-central1" in entry["id"]] == []
+
+
+def test_destroy_gets_on_where_vertex_ai_never_let_the_stack_in(stack):
+    stack.configure(research=cluster(batch=NO_BATCH))
+    stack.cloud.inject("status", code=403, times=-1, path="/locations/")
+    stack.up(fails=True)
+    assert "was not searched" in stack.destroy()
+
+
+def test_a_finished_job_of_the_users_own_may_leave_its_parent_cluster(stack):
+    program = f'research = Cluster("research", pools={{"main": {{"machine_type": "e2-standard-4"}}}}, workloads={{"train": {workload()}}})'
+    stack.program(
+        f'{program}\nCustomJob("eval", job_spec=research.job_specs["train"], opts=ResourceOptions(parent=research))'
+    )
+    stack.up()
+    stack.program(program)
+    assert "under way" in stack.refused()
+    stack.cloud.finish_job(*stack.cloud.jobs())
+    stack.up()
+    assert not stack.cloud.jobs()

@@ -317,3 +317,14 @@ def test_replace_names_capacity_and_not_the_component(stack):
     stack.up()
     assert old not in stack.cloud.pools()
     stack.assert_in_agreement()
+
+
+def test_a_pattern_that_replaces_every_child_leaves_nothing_behind(stack):
+    stack.configure(research=cluster())
+    stack.up()
+    before = {*stack.cloud.clusters(), *stack.cloud.pools()}
+    stack.up("--replace", "**::research*")
+    assert before.isdisjoint({*stack.cloud.clusters(), *stack.cloud.pools()})
+    stack.assert_in_agreement()
+    stack.destroy("--target", stack.urn(pulumi_types.BATCH_POOL), "--target-dependents")
+    assert not stack.cloud.pools() and stack.cloud.clusters()

@@ -53,8 +53,10 @@ def test_runs_are_submitted_once_for_each_change_of_their_spec(stack):
     declare(stack, tag="2", job_machine="n1-standard-4")
     assert "machineType" in stack.refused()  # the job is judged against the cluster that it runs on
     declare(stack, tag="2")
+    assert "under way" in stack.refused()
+    stack.cloud.finish_job(job_id)
     stack.up()
-    assert [method for method, path in stack.writes() if job_id in path] == ["POST", "DELETE"]  # cancelled first
+    assert [method for method, path in stack.writes() if job_id in path] == ["DELETE"]
 
     stack.cloud.finish_job(*stack.cloud.jobs())
     stack.cloud.finish_job(run_id)

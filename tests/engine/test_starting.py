@@ -10,7 +10,7 @@ import pytest
 
 from tests.engine.test_pack import GCP_CLUSTER
 from tests.support.specs import NO_BATCH, cluster, pool
-from tests.support.stack import PACK, needs_current, token_in
+from tests.support.stack import PACK, engine_is_current, needs_current, token_in
 from twinpool_cli.commands.install_plugin import PLUGIN
 
 CATALOG = {"settings": {"catalog": {"machines": {"n2-standard-128": {"vcpus": 128, "memoryGb": 512}}}}}
@@ -82,8 +82,9 @@ def test_automation_api_gets_the_settings_and_the_guard(stack, kind):
     stack.write("policy-config.json", CATALOG)
     deploy("n2-standard-128")
     assert token_in(deploy("n1-standard-8", fails=True))
-    deploy("destroy")
-    assert not stack.cloud.clusters()
+    if kind == "local" or engine_is_current():  # the SDK refuses the other
+        deploy("destroy")
+        assert not stack.cloud.clusters()
 
 
 @pytest.mark.parametrize("command", [PLUGIN[1], [sys.executable, PACK[1]]], ids=["plugin", "pack"])

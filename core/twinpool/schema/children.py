@@ -20,6 +20,9 @@ GUARD = Shape(
     movedAccounts=Field(STRINGS, "The Batch accounts whose replacement a Foundation has approved."),
     places=Field(STRINGS, "The Vertex AI collection and the Batch accounts that the spec names."),
     unmarked=Field(ANY, "Its Batch pools that do not bear its mark."),
+    spared=Field(
+        ANY, "What it has made and must not sweep up: Vertex AI clusters that were in use, and retained pools."
+    ),
     azure=_AZURE,
     names=Field(STRINGS, "Every name that the cluster has had. The provider keeps it."),
     urns=Field(STRINGS, "Every URN that this child has had. The provider keeps it."),
@@ -39,7 +42,6 @@ KEEPER = Shape(
     cancel=_CANCEL,
     cancelOnVertex=Field(BOOLEAN, "Whether work on the Vertex AI cluster may be cancelled."),
     cancelRuns=Field(BOOLEAN, "Whether the cluster's own runs may be cancelled."),
-    retain=Field(BOOLEAN, "Whether pools are left in the cloud instead of being deleted."),
     azure=_AZURE,
     edits=_EDITS,
 )

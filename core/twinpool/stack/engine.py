@@ -21,6 +21,7 @@ from twinpool.stack.state import relevant
 from twinpool.stack.urns import Urn
 
 _EXPORT_SECONDS = 300
+_EXPORT_ATTEMPTS = 4  # a file backend cannot be read in the instant in which the engine writes it
 _SELF_MANAGED = "organization"  # what a backend without organizations gives as one
 _REMEDY = (
     "Without it twinpool cannot tell what a change would destroy. Make sure that `pulumi stack export` works in the "
@@ -91,7 +92,7 @@ class Engine(NamedTuple):
 
     def _export(self, name: str, project: str, stack: str, *flags: str) -> list[Body]:
         try:
-            exported = json.loads(self._run("stack", "export", "--stack", name, *flags))
+            exported = json.loads(self._run("stack", "export", "--stack", name, *flags, attempts=_EXPORT_ATTEMPTS))
         except ValueError as error:
             raise InputError(f"{error}.") from None
         resources = dig(exported, "deployment", "resources") or []
@@ -99,7 +100,7 @@ class Engine(NamedTuple):
             raise InputError(f"The export is of {found.project}/{found.stack}.")
         return relevant(resources)
 
-    def _run(self, *arguments: str) -> bytes:
+    def _run(self, *arguments: str, attempts: int = 1) -> bytes:
         # These variables were meant for the engine's own command: one of them could send the export to a file.
         environment = {key: value for key, value in self.environment.items() if not key.startswith(OPTION_PREFIX)}
         try:
@@ -113,6 +114,8 @@ class Engine(NamedTuple):
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise InputError(f"{error}.") from None
+        if run.returncode and attempts > 1:
+            return self._run(*arguments, attempts=attempts - 1)
         if run.returncode:
             raise InputError(run.stderr.decode(errors="replace").strip())
         return run.stdout

@@ -21,6 +21,7 @@ _ALSO_KEPT = (
     pulumi_types.GUARD,
     *_OWN_CHILDREN,
     pulumi_types.STACK,
+    pulumi_types.CLUSTER,
     pulumi_types.BATCH_ACCOUNT,
     pulumi_types.RESOURCE_GROUP,
 )
@@ -38,6 +39,7 @@ _KEPT_OUTPUTS = (
     "createTime",
     "creationTime",
     "predecessors",
+    "retained",
 )
 
 
@@ -55,6 +57,8 @@ def _cut_down(entry: Body) -> Body:
     outputs = pick(entry.get("outputs") or {}, _KEPT_OUTPUTS)
     if entry["type"] == pulumi_types.STACK and isinstance(clusters := dig(entry, "outputs", "clusters"), dict):
         outputs = {"clusters": list(clusters)}
+    elif entry["type"] == pulumi_types.CLUSTER:
+        outputs = pick(entry.get("outputs") or {}, ["persistentResourceId"])
     return pick(entry, _KEPT) | {"inputs": inputs, "outputs": outputs}
 
 
@@ -105,7 +109,7 @@ class Deployment:
             self._by_id[place_of(entry.get("id", ""))].append(entry)
             self._children[entry.get("parent", "")][entry["urn"]] = None
             kind = Urn(entry["urn"]).type
-            if kind == pulumi_types.GUARD:
+            if kind == pulumi_types.GUARD and not (entry.get("delete") and entry.get("id") in self._guards):
                 self._guards[entry.get("id", "")] = entry
             elif kind == pulumi_types.STACK:
                 self.born = entry.get("created")
@@ -163,6 +167,12 @@ class Deployment:
         if guard["inputs"].get("edits") != dig(keeper, "inputs", "edits"):
             return None
         return wire.decode(guard["inputs"].get("spec"))
+
+    def spared(self, cluster: str) -> list[Body]:
+        """What was once in use, and so is no killed run's leftover, though `state delete` makes it look like one."""
+        retained = dig(self._child(cluster, pulumi_types.KEEPER), "outputs", "retained") or []
+        in_use = reveal(wire.decode(dig(self.live(cluster), "outputs", "persistentResourceId")))
+        return [*retained, {"id": in_use}] if isinstance(in_use, str) else retained
 
     def account(self, foundation: str) -> Record | None:
         """A Foundation's Batch account, as `twinpool.kinds.batch_account` compares it."""

@@ -24,9 +24,9 @@ from twinpool.schema.batch import BATCH_NEEDS_EMPTY, BATCH_POOL
 from twinpool.stack.urns import child_urn
 
 
-class Release:
-    def __init__(self, approved: Approved, children: Children, *, retain: bool, protected: bool) -> None:
-        self._approved, self._children, self._retain, self._protected = approved, children, retain, protected
+class Dispatch:
+    def __init__(self, approved: Approved, children: Children, *, protected: bool) -> None:
+        self._approved, self._children, self._protected = approved, children, protected
         self._rollout, self._command_line = approved.rollout, approved.taken.command_line
         self._acts = self._command_line.deploys and not pulumi.runtime.is_dry_run()
         self._cancels = approved.verdict.approval.cancels
@@ -109,7 +109,7 @@ class Release:
         for pool in pools:
             said = f"The Batch pool {reveal(self._rollout.pools[pool]['poolName'])} of cluster {self._approved.name}"
             stays_protected = self._protected and self._rollout.comparisons[twin(pool)].deployed.protected
-            if self._retain:
+            if self._children.retains(pool):
                 raise InputError(f"{said} is to be retained, so its successor needs another poolName.")
             if stays_protected and not self._command_line.is_set("ignore-protect"):
                 raise InputError(f"{said} is protected. To replace it, set `protect: false`.")
@@ -146,7 +146,9 @@ class Release:
             # An older engine imports only what matches its inputs to the letter, which no pool that Azure returns does.
             late.update(import_=adopted, ignore_changes=[*BATCH_POOL.inputs(), "azureApiVersion"])
         if found and not found.deployed.can_drain and not self._command_line.deploys:
-            late.update(retain_on_delete=self._retain)  # `destroy --run-program` of a stack that has no Keeper yet
+            late.update(
+                retain_on_delete=self._children.retains(pool)
+            )  # `destroy --run-program` of a stack that has no Keeper yet
         if (
             found
             and found.goes
@@ -186,7 +188,13 @@ class Release:
         gone = {target: found for target, found in self._rollout.comparisons.items() if found.wanted is None}
         runs = {target: found for target, found in gone.items() if target.kind is table.WORKLOAD}
         releases = [
-            present(**held._asdict(), type=target.kind.type, key=target.key, drains=found.deployed.can_drain)
+            present(
+                **held._asdict(),
+                type=target.kind.type,
+                key=target.key,
+                unretained=not found.deployed.can_drain or None,
+                retain=self._children.retains(target.key) or None,
+            )
             for target, found in (self._released | runs).items()
             for held in found.deployed.held
             if target != VERTEX
@@ -205,7 +213,10 @@ class Release:
             created = vars(children.vertex)["createTime"]
             holds.append({"id": children.vertex.id, "created": created, "type": pulumi_types.PERSISTENT_RESOURCE})
         for pool, child in children.pools.items():
-            holds.append({"id": child.id, "created": child.creation_time, "key": pool, "urn": child.urn})
+            holds.append(
+                {"id": child.id, "created": child.creation_time, "key": pool, "urn": child.urn}
+                | present(retain=children.retains(pool) or None)
+            )
         holds += [{"id": job.id, "type": pulumi_types.CUSTOM_JOB, "key": name} for name, job in children.jobs.items()]
         return self._shared_inputs() | present(
             ownerId=self._approved.owner_id,
@@ -214,5 +225,4 @@ class Release:
             removed=(verdict.approval.removal and verdict.decision.given) or None,
             cancelOnVertex=self._may_cancel(table.PERSISTENT_RESOURCE),
             cancelRuns=self._may_cancel(table.WORKLOAD),
-            retain=self._retain or None,
         )
