@@ -88,8 +88,10 @@ class LateOptions:
         """An option as the last transformation has left it."""
         return self._newest.get(name)
 
-    def capture(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult:
+    def capture(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
         """A transformation. It drops azure-native's alias for each old API version, which doubles a pool's cost."""
+        if self._newest:
+            return None  # a child of the resource, which inherits its transformations
         options = self.wrap(args.opts)
         options.aliases = self.aliases
         return pulumi.ResourceTransformationResult(args.props, options)

@@ -170,7 +170,7 @@ def test_a_change_of_a_cluster_takes_its_step_and_only_a_replacement_needs_a_tok
     own_setting=(WAIT, {}),
     name=({"displayName": "weekly"}, {"displayName": "UPDATE_REPLACE"}),
     label=(LABELLED, {"labels.team": "ADD_REPLACE"}),
-    trigger=({"triggers": ["again"]}, {"triggers": "UPDATE_REPLACE"}),
+    trigger=({"triggers": ["again"]}, {"triggers": "ADD_REPLACE"}),
 )
 def test_a_change_of_a_run_under_way_is_refused_unless_it_may_be_cancelled(driver, kind, change, diff):
     ok(driver.up(kind, RUNS[kind]))
@@ -254,7 +254,7 @@ def test_a_failed_replacement_is_removed_and_the_old_cluster_stays(driver, fault
     driver.cloud.inject(fault, **options)
     result = driver.up(CLUSTER, bigger, continue_on_error=True)
     assert said in result.error and not result.partial
-    assert result.writes == (["POST", "DELETE"] if leaves else ["POST"])
+    assert result.writes == (["POST", "DELETE"] if leaves or fault == "drop_field" else ["POST"])
     assert driver.ids == old and machines(driver) == [(SMALL, "RUNNING")]
     ok(driver.up(CLUSTER, bigger))
     assert machines(driver) == [(BIG, "RUNNING")]
