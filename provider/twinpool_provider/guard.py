@@ -33,13 +33,14 @@ class Whereabouts(NamedTuple):
     unmarked: Sequence[Body] = ()
     spared: Sequence[Body] = ()
     edits: int | None = None  # None in a preview in which the spec is not wholly known
+    urns: Sequence[str] = ()  # the Guard's, under each name that it has had
 
     @classmethod
     def of(cls, inputs: Body) -> Whereabouts:
         places = [] if inputs.get("places") is UNKNOWN else reveal(inputs.get("places", []))
         edits = inputs.get("edits")
         former, unmarked, spared = (reveal(inputs.get(key, [])) for key in ("formerPlaces", "unmarked", "spared"))
-        return cls(places, former, unmarked, spared, None if edits is UNKNOWN else edits)
+        return cls(places, former, unmarked, spared, None if edits is UNKNOWN else edits, inputs.get("urns", ()))
 
     @classmethod
     def noted(cls, plugin: Plugin, sibling: str) -> Whereabouts:
@@ -58,6 +59,16 @@ class Whereabouts(NamedTuple):
     @property
     def collections(self) -> list[str]:
         return [each for each in (*self.places, *self.former) if each.startswith("projects/")]
+
+    def clusters(self, inventory: Inventory, call: Call, owner_id: str) -> dict[str, Body]:
+        """The Vertex AI clusters that bear the Cluster's label and are not to be retained, by path."""
+        owners = [owner_label(Urn(urn).sibling(pulumi_types.PERSISTENT_RESOURCE), owner_id) for urn in self.urns]
+        return {
+            path: live
+            for owner in owners
+            for path, live in inventory.owned(call, self.collections, owner).items()
+            if not self.spares(path)
+        }
 
 
 def refuse_removal(urn: str, losses: Sequence[str]) -> Failure:
@@ -132,11 +143,7 @@ class Guard(StateOnly):
         if not plugin.destroying and (working := [pool.name for pool in found if pools.is_working(pool)]):
             raise refuse_removal(call.urn, [f"the Batch pool {name}" for name in working])
         in_parallel(pools.delete, found)
-
-        urns = (Urn(each).sibling(pulumi_types.PERSISTENT_RESOURCE) for each in old.inputs.get("urns", ()))
-        for owner in [owner_label(urn, old.id) for urn in urns]:
-            strays = self._inventory.owned(call, where.collections, owner)
-            self._inventory.sweep(call, [path for path in strays if not where.spares(path)])
+        self._inventory.sweep(call, where.clusters(self._inventory, call, old.id))
 
 
 def _cluster_of(guard_urn: str) -> str:

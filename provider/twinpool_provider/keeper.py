@@ -18,6 +18,7 @@ from twinpool.model.marks import AFTER, predecessor_mark
 from twinpool.model.names import short_id
 from twinpool.model.values import UNKNOWN, Body, dig, has_unknown, reveal
 from twinpool.stack.command_line import matches
+from twinpool.stack.state import place_of
 from twinpool.stack.urns import Urn
 from twinpool_clouds.batch.pools import Pool
 from twinpool_clouds.errors import Failure
@@ -93,7 +94,7 @@ class Keeper(StateOnly):
         # Only a run with another spec can have left a pool behind, so a settled stack costs no call.
         if old.outputs.get("draining") or old.inputs.get("edits") != news["edits"] or _pools_in(news, "releases"):
             try:
-                if self._leftovers(call, old.outputs, news):
+                if self._leftovers(call, old.outputs, news) or self._strays(call, old.outputs, news):
                     return Diff({"draining": (UPDATE, False)})
             except Failure as failure:
                 call.warn(f"It could not be checked whether old Batch pools remain. {failure}")
@@ -111,6 +112,26 @@ class Keeper(StateOnly):
         retained = [*_held(_pools_in(kept, "retained")), *held_in(where.spared)]
         return [pool for pool in found if not (is_among(pool, retained) or pools.is_held_elsewhere(pool, owner_id))]
 
+    def _strays(self, call: Call, kept: Body, news: Body) -> dict[str, Body]:
+        """What a killed create has left on Vertex AI, when the Cluster has no child there that would take it up."""
+        if _holdings(news, "holds", pulumi_types.PERSISTENT_RESOURCE):
+            return {}
+        held = {place_of(each.id) for each in _holdings(kept, "holds", pulumi_types.PERSISTENT_RESOURCE)}
+        found = Whereabouts.noted(self.plugin, call.urn).clusters(self._inventory, call, news["ownerId"])
+        return {
+            path: live
+            for path, live in found.items()
+            if place_of(path) not in held and not self._inventory.is_held(call, path)
+        }
+
+    def _sweep(self, call: Call, kept: Body, news: Body) -> None:
+        strays = self._strays(call, kept, news)
+        # An export that lags may hide an entry that holds one of them, so its word is not enough for one that works.
+        working = [Held(path, live.get("createTime")) for path, live in strays.items() if clusters.is_working(live)]
+        if not (news.get("removed") or news.get("releasesVertex")):
+            _require_token(call, news, "Vertex AI cluster", working)
+        self._inventory.sweep(call, strays)
+
     def update(self, call: Call, old: Stored, news: Body) -> Body:
         if has_unknown([news["holds"], news["ownerId"]]):
             raise Failure("No old pool is touched, as a part of this cluster failed or was left out.")
@@ -123,6 +144,7 @@ class Keeper(StateOnly):
         leftovers = [pool for pool in leftovers if not is_among(pool, _held(to_retain))]
         self._refuse_unasked(call, pools, leftovers, old.outputs, news)
         staying = in_parallel(lambda pool: self._retire(call, pools, pool, old.outputs, news), leftovers)
+        self._sweep(call, old.outputs, news)
         draining = [each for each in staying if each]
         lists = {"holds": holds, "draining": draining, "retained": retained}
         return {name: [_stored(each) for each in items] for name, items in lists.items()}
@@ -138,14 +160,7 @@ class Keeper(StateOnly):
             and predecessor_mark(identity(pool)) not in succeeded
             and pools.is_working(pool)
         ]
-        token = leftover_token(map(identity, unasked))
-        if unasked and token not in stated_tokens(news.get("tokens", ())):
-            raise Failure(
-                f"Cluster {Urn(call.urn).name} no longer holds the Batch pool "
-                f"{listed([pool.name for pool in unasked])}, and no token names it, so it stays. A transformation, "
-                f"a change of provider or an unfinished run may be the cause.\n"
-                + how_to_approve(token, "on the cluster, beside any other")
-            )
+        _require_token(call, news, "Batch pool", list(map(identity, unasked)))
 
     def _retire(self, call: Call, pools: Pools, pool: Pool, kept: Body, news: Body) -> Holding | None:
         """The pool as it is to be tracked, if it stays."""
@@ -206,6 +221,17 @@ class Keeper(StateOnly):
         losses += [f"the Batch pool {pool.name}" for pool in pools.existing(_held(holdings)) if pools.is_working(pool)]
         if losses:
             raise refuse_removal(call.urn, losses)
+
+
+def _require_token(call: Call, news: Body, noun: str, unasked: list[Held]) -> None:
+    token = leftover_token(unasked)
+    if unasked and token not in stated_tokens(news.get("tokens", ())):
+        raise Failure(
+            f"Cluster {Urn(call.urn).name} no longer holds the {noun} "
+            f"{listed([short_id(each.id) for each in unasked])}, and no token names it, so it stays. A transformation, "
+            f"a change of provider or an unfinished run may be the cause.\n"
+            + how_to_approve(token, "on the cluster, beside any other")
+        )
 
 
 def _stored(holding: Holding) -> Body:

@@ -207,6 +207,14 @@ class PersistentResource(VertexResource):
             live = self.plugin.api.get(call, path)
             if live and has_labels(live, labels):
                 return None  # an attempt that got no answer made it
+            for holder in self.plugin.deployment(call.urn).holding(path):
+                other = Urn(holder["urn"])
+                if other.in_cluster and other.name != Urn(call.urn).name:
+                    raise Failure(
+                        f"The Vertex AI cluster {name} belongs to {other.name}, in this stack. If this is that cluster "
+                        f"under a new name, put the old name back for one `up`. Then rename it with this on it: "
+                        f"previousNames: [{other.name}]"
+                    ) from None
             raise Failure(
                 f"A cluster named {name} exists that this resource did not create. It is left alone: "
                 "choose another persistentResourceId, or import it."

@@ -174,6 +174,21 @@ def test_naming_the_foundations_own_group_does_not_delete_it(stack):
     catch_up(stack)
 
 
+def test_a_rename_that_keeps_a_fixed_name_is_told_of_previous_names(stack):
+    spec = cluster(vertex={"persistentResourceId": "shared"}, batch=NO_BATCH)
+    stack.program(OWN_PROGRAM)
+    stack.configure(research=spec)
+    stack.up()
+    stack.configure(lab=spec)
+    assert "previousNames: [research]" in stack.up(fails=True)
+    stack.configure(research=spec)
+    stack.up()
+    stack.configure(lab=spec | {"previousNames": ["research"]})
+    stack.up()
+    stack.assert_in_agreement()
+    assert stack.cloud.ledger() == []
+
+
 def test_a_refused_protected_cluster_can_be_taken_out_again(stack):
     stack.configure(research=cluster("no-such-machine", protect=True))
     stack.refused()

@@ -260,6 +260,19 @@ def test_a_killed_create_in_another_region_is_found(stack, then):
     stack.assert_in_agreement()
 
 
+def test_a_killed_create_is_found_by_a_cluster_that_has_left_vertex_ai(stack):
+    stack.configure(research=cluster())
+    kill(stack, up_until_provisioning(stack), engine_too=True)
+    stack.cloud.clear_faults()
+    stack.cloud.settle()
+    stack.configure(research=cluster(vertex=NO_VERTEX))
+    token = token_in(stack.up(fails=True))
+    assert stack.cloud.clusters()
+    stack.configure(research=cluster(vertex=NO_VERTEX, approveReplace=token))
+    stack.up()
+    assert not stack.cloud.clusters()
+
+
 @pytest.mark.parametrize("pools", [FIXED, {}], ids=["fixed", "generated"])
 @pytest.mark.parametrize("then", ["up", "destroy"])
 def test_a_pool_whose_reply_was_lost_is_found(stack, pools, then):

@@ -28,6 +28,13 @@ class Files:
         stack.write("choices.json", self.program)
         stack.write("__main__.py", Path(__file__).with_name("program.py").read_text())
 
+    def drop_transforms(self):
+        """Returns whether there was one. The manual says that a transform looks like drift to the guard."""
+        found = self.program.keys() & {"displayName", "poolSuffix"}
+        for key in found:
+            del self.program[key]
+        return bool(found)
+
     def whole(self):
         """The names of the clusters that a further edit can work on."""
         return sorted(name for name, spec in self.clusters.items() if spec.get("pools", {}).get("main"))

@@ -14,6 +14,8 @@ def recover(walker):
     if walker.drifted and walker.refresh().failed:
         raise Failure("stuck", "refresh fails")
     _get_on(walker)
+    if walker.files.drop_transforms():
+        _get_on(walker)
     if problems := server.disagreements(walker.cloud, walker.state, walker.consent.by_hand()):
         raise Failure("disagreement", "; ".join(problems))
     tidy(walker.files)
@@ -37,7 +39,7 @@ def _get_on(walker):
         run = walker.run(*UP)
         _quieten(walker)
         if not run.failed:
-            if not walker.state.draining():
+            if not walker.state.draining() and " imported" not in run.output:  # an adopted pool is updated next
                 return
         elif follow(run.messages, walker.files, walker.consent, keep_tokens=attempt > 0, cancel_work=False):
             walker.note("  follow the message")

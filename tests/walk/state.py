@@ -3,7 +3,6 @@
 import json
 
 CLUSTER = "twinpool:index:Cluster"
-KEEPER = "twinpool:index:Keeper"
 KINDS = {
     "twinpool:vertex:PersistentResource": "cluster",
     "twinpool:vertex:CustomJob": "run",
@@ -37,5 +36,6 @@ class State:
         return {name_in(entry["urn"]) for entry in self.entries if entry["type"] == CLUSTER}
 
     def draining(self):
-        keepers = [entry for entry in self.entries if entry["type"] == KEEPER]
-        return [each for keeper in keepers for each in (keeper.get("outputs") or {}).get("draining") or []]
+        outputs = [entry.get("outputs") or {} for entry in self.entries]
+        pools = [each for found in outputs for each in found.get("draining") or []]
+        return pools + [each for found in outputs for each in found.get("predecessors") or [] if each.get("drains")]

@@ -6,7 +6,7 @@ from collections import Counter
 from tests.walk import engine, messages
 from tests.walk.consent import Consent
 from tests.walk.following import tidy
-from tests.walk.state import State
+from tests.walk.state import State, name_in
 
 UP = ("up", "--yes", "--skip-preview")
 
@@ -39,6 +39,12 @@ class Walker:
     def undo(self):
         self.note("  undo: back to the files of the last finished up")
         self.files = self.deployed.copy()
+        self.files.drop_transforms()
+        # A rename that an unfinished run has stored is undone by another.
+        holders = {name_in(entry["parent"]) for entry in self.state.live()} - self.files.clusters.keys()
+        for name, spec in self.files.clusters.items():
+            if later := sorted(each for each in holders if each.startswith(name) and each.endswith("x")):
+                spec["previousNames"] = [*spec.get("previousNames", []), *later]
 
     def refresh(self, *flags):
         run = self.run("refresh", "--yes", "--skip-preview", *flags)
