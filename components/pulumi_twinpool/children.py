@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import pulumi
 
 from pulumi_twinpool.bridge import LaterInputs
 from pulumi_twinpool.provider import versioned
+from pulumi_twinpool.sdk_details import transform_last
 from pulumi_twinpool.vertex import CustomJob, PersistentResource
 from twinpool.guard.ignoring import first_key, respelled
 from twinpool.kinds.table import OWN_INPUTS
@@ -87,6 +88,7 @@ class Children:
 
         fixed = [pool for pool in layout.pools if has_fixed_name(outline, pool)]
         clearance = [self._own(pulumi_types.CLEARANCE, [self.guard], protect=False)] if fixed else []
+        transform_last(self._parent, partial(self._keep_fixed_names, {f"{name}-{pool}": pool for pool in fixed}))
         for pool in layout.pools:
             self.pools[pool] = self._pool(f"{name}-{pool}", pool, outline, clearance if pool in fixed else [])
 
@@ -99,6 +101,16 @@ class Children:
 
         capacity = [self.vertex] if self.vertex else []
         self._own(pulumi_types.KEEPER, [self.guard, *capacity, *self.pools.values(), *self.jobs.values()])
+
+    def _keep_fixed_names(self, fixed: dict[str, str], args: pulumi.ResourceTransformationArgs) -> None:
+        """The guard finds such a pool by the name in the spec, and would take one of another name for a leftover."""
+        if args.type_ == pulumi_types.BATCH_POOL and args.name in fixed:
+            pool, props = fixed[args.name], args.props if isinstance(args.props, dict) else vars(args.props)
+            if props.get("pool_name") is not self.inputs[pulumi_types.BATCH_POOL, pool].futures["poolName"]:
+                raise pulumi.RunError(
+                    f"Cluster {self._parent.pulumi_resource_name}: a transformation changes the poolName that the spec "
+                    f"gives pool {pool}. Set the name in only one of the two."
+                )
 
     def _inputs(self, type_: str, key: str, shape: Shape) -> LaterInputs:
         self.inputs[type_, key] = LaterInputs(shape.inputs())

@@ -142,7 +142,9 @@ class Dispatch:
         )
         if cleared:
             late.update(delete_before_replace=True, replace_on_changes=list(BATCH_NEEDS_EMPTY))
-        if adopted := self._rollout.adopted.get(pool):
+        adopted = self._rollout.adopted.get(pool)
+        # An older engine would import it even if --target leaves it out, and then panic.
+        if adopted and self._command_line.surely_reaches(self._urn(pulumi_types.BATCH_POOL, pool)):
             # An older engine imports only what matches its inputs to the letter, which no pool that Azure returns does.
             late.update(import_=adopted, ignore_changes=[*BATCH_POOL.inputs(), "azureApiVersion"])
         if found and not found.deployed.can_drain and not self._command_line.deploys:

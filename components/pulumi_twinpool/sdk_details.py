@@ -56,6 +56,11 @@ def protect_children(component: pulumi.Resource, protect: bool) -> bool:
     return bool(component._protect)
 
 
+def transform_last(component: pulumi.Resource, transformation: pulumi.ResourceTransformation) -> None:
+    """For the component's children, after the transformations of the stack, which otherwise have the last word."""
+    component._transformations = [*(component._transformations or ()), transformation]
+
+
 class _Completable(pulumi.ResourceOptions):
     """The SDK copies options, and so would miss an attribute that is set later. Each copy asks its owner first."""
 

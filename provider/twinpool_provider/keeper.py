@@ -75,8 +75,10 @@ class Keeper(StateOnly):
             for key in (owner_id, Urn(call.urn).sibling(pulumi_types.PERSISTENT_RESOURCE)):
                 notes.put(Topic.RELEASE, key, Release(cancel=bool(news.get("cancelOnVertex"))))
         self._release_runs(news, _holdings(news, "releases"))
-        edits = Whereabouts.noted(self.plugin, call.urn).edits
-        return super().check(call, olds, news | {"edits": UNKNOWN if edits is None else edits})
+        where = Whereabouts.noted(self.plugin, call.urn)
+        if where.urns:  # otherwise --target has left the Guard out
+            news = news | {"edits": UNKNOWN if where.edits is None else where.edits}
+        return super().check(call, olds, news)
 
     def _release_runs(self, news: Body, holdings: Iterable[Holding]) -> None:
         """Their cluster is still declared, so it was an edit that removed them, and no slip that removed it."""
@@ -92,9 +94,13 @@ class Keeper(StateOnly):
         if has_unknown(news.get("azure")):
             return Diff({"draining": (UPDATE, False)})
         # Only a run with another spec can have left a pool behind, so a settled stack costs no call.
-        if old.outputs.get("draining") or old.inputs.get("edits") != news["edits"] or _pools_in(news, "releases"):
+        if old.outputs.get("draining") or old.inputs.get("edits") != news.get("edits") or _pools_in(news, "releases"):
             try:
-                if self._leftovers(call, old.outputs, news) or self._strays(call, old.outputs, news):
+                if (
+                    self._leftovers(call, old.outputs, news)
+                    or self._strays(call, old.outputs, news)
+                    or self._missing(call, news)
+                ):
                     return Diff({"draining": (UPDATE, False)})
             except Failure as failure:
                 call.warn(f"It could not be checked whether old Batch pools remain. {failure}")
@@ -111,6 +117,13 @@ class Keeper(StateOnly):
         found = pools.existing(each for each in known if each.id.lower() not in present_ids)
         retained = [*_held(_pools_in(kept, "retained")), *held_in(where.spared)]
         return [pool for pool in found if not (is_among(pool, retained) or pools.is_held_elsewhere(pool, owner_id))]
+
+    def _missing(self, call: Call, news: Body) -> list[str]:
+        """A run may stop once a pool is deleted and before its entry is. Pulumi then sees no change in going back."""
+        pools, where = Pools(self.plugin, call, news), Whereabouts.noted(self.plugin, call.urn)
+        listed_ids = {pool.id.lower() for pool in pools.marked(news["ownerId"], *where.accounts)}
+        others = [each.id for each in _pools_in(news, "holds") if each.id.lower() not in listed_ids]
+        return [short_id(each) for each, pool in zip(others, in_parallel(pools.named, others), strict=True) if not pool]
 
     def _strays(self, call: Call, kept: Body, news: Body) -> dict[str, Body]:
         """What a killed create has left on Vertex AI, when the Cluster has no child there that would take it up."""
@@ -136,6 +149,11 @@ class Keeper(StateOnly):
         if has_unknown([news["holds"], news["ownerId"]]):
             raise Failure("No old pool is touched, as a part of this cluster failed or was left out.")
         call.default_timeout(DELETE_SECONDS)
+        if old.id and (missing := self._missing(call, news)):
+            raise Failure(
+                f"The state lists the Batch pool {listed(missing)}, which no longer exists. "
+                "Run `pulumi refresh`, and then `pulumi up` creates it again."
+            )
         holds, pools = _holdings(news, "holds"), Pools(self.plugin, call, news)
         leftovers = self._leftovers(call, old.outputs, news)
         to_retain = [each for each in _pools_in(old.outputs, "holds") + _pools_in(news, "releases") if each.retain]

@@ -94,6 +94,8 @@ class PersistentResource(VertexResource):
             self._succession.allow(call, old, news, live)
             return Diff(paths, delete_first=ID in news and not moves)
         self._succession.hold(call, old._replace(inputs=news), live)
+        if live is None or dig(self.plugin.deployment(call.urn).live(call.urn), "pendingReplacement"):
+            self._succession.replacing[call.urn] = old  # after a delete that came first, the engine creates regardless
         if any(change.destructive and change.undecided for change in changes) and not Urn(call.urn).in_cluster:
             self._succession.require_token(call, old, news)  # which says that it cannot tell yet
         if live is None:

@@ -9,7 +9,7 @@ import pytest
 from tests.engine.test_faults import approve, kill, machines, up_until_provisioning, with_timeout
 from tests.support.lagging import catch_up, lag
 from tests.support.specs import ACCOUNT, NO_BATCH, RAY, cluster, pool
-from tests.support.stack import PACK, needs_current, token_in
+from tests.support.stack import PACK, needs_current, removal_token_in, token_in
 from twinpool.model import pulumi_types
 
 BIGGER = "n1-standard-16"
@@ -204,18 +204,41 @@ def test_another_subscription_takes_a_token(stack):
     assert [each["id"].split("/")[2] for each in stack.cloud.pools().values()] == [SECOND_SUBSCRIPTION]
 
 
+RENAMING = """
+    def rename(args):
+        if args.type_.endswith(":Pool"):
+            args.props["pool_name"] = "renamed"
+            return pulumi.ResourceTransformationResult(args.props, args.opts)
+    pulumi.runtime.register_stack_transformation(rename)
+    deploy_stack()
+"""
+
+
+def test_a_transformation_may_not_change_a_fixed_pool_name(stack):
+    stack.configure(research=cluster(vertex=NO_VERTEX, pools=FIXED))
+    stack.program(RENAMING)
+    assert "a transformation changes the poolName" in stack.refused()
+
+
+@pytest.mark.parametrize("pools", [FIXED, {}], ids=["fixed", "generated"])
+def test_going_back_after_a_pool_went_before_its_entry_is_noticed(stack, pools):
+    stack.configure(research=cluster(pools=pools))
+    stack.up()
+    stack.configure()
+    stack.configure(research={"approveRemove": removal_token_in(stack.refused())})
+    stack.up("--target", stack.urn(pulumi_types.KEEPER))
+    assert stack.resources(pulumi_types.BATCH_POOL) and not stack.cloud.pools()
+    stack.configure(research=cluster(pools=pools))
+    assert "pulumi refresh" in stack.up(fails=True)
+    stack.up("--refresh")
+    stack.assert_in_agreement()
+
+
 def test_a_pool_that_a_transformation_renames_stays_until_a_token_names_it(stack):
     stack.configure(research=cluster(vertex=NO_VERTEX))
     stack.up()
     [old] = stack.cloud.pools()
-    stack.program("""
-        def rename(args):
-            if args.type_.endswith(":Pool"):
-                args.props["pool_name"] = "renamed"
-                return pulumi.ResourceTransformationResult(args.props, args.opts)
-        pulumi.runtime.register_stack_transformation(rename)
-        deploy_stack()
-    """)
+    stack.program(RENAMING)
     output = stack.up(fails=True)
     assert old in output and old in stack.cloud.pools()
     stack.configure(research=cluster(vertex=NO_VERTEX, approveReplace=token_in(output)))
@@ -257,6 +280,31 @@ def test_a_killed_create_in_another_region_is_found(stack, then):
     stack.cloud.settle()
     stack.configure(research=cluster(**spec("us-central1")))
     stack.destroy() if then == "destroy" else stack.up()
+    stack.assert_in_agreement()
+
+
+def test_going_back_after_a_fixed_name_was_deleted_creates_it_again(stack):
+    fixed = {"batch": NO_BATCH, "vertex": {"persistentResourceId": "shared"}}
+    stack.configure(research=cluster(**fixed))
+    stack.up()
+    approve(stack, BIGGER, **fixed)
+    stack.cloud.inject("status", code=403, method="POST", path="persistentResources$")
+    stack.up(fails=True)
+    assert not stack.cloud.clusters()
+    stack.configure(research=cluster(**fixed))
+    stack.up()
+    assert machines(stack) == ["n1-standard-8"]
+    stack.assert_settled()
+
+
+def test_a_pool_that_a_target_leaves_out_is_not_adopted(stack):
+    stack.configure(research=cluster(vertex=NO_VERTEX))
+    stack.up()
+    approve(stack, BIGGER, vertex=NO_VERTEX)
+    stack.cloud.inject("drop", after=True, method="PUT", path="/pools/")
+    stack.up(fails=True)
+    assert "import" not in stack.up("--target", stack.urn(pulumi_types.GUARD))
+    stack.up()
     stack.assert_in_agreement()
 
 

@@ -75,6 +75,12 @@ def test_what_only_the_engine_shows(stack):
         late = sdk.LateOptions()
         thing = pulumi.ComponentResource("acme:index:Thing", "new", {{"input": later()}}, ResourceOptions(transformations=[late.capture]))
         assert [sdk.protect_children(thing, each) for each in (False, True, False)] == [False, True, True]
+        order = []
+        pulumi.runtime.register_stack_transformation(lambda args: order.append("stack"))
+        whole = pulumi.ComponentResource("acme:index:Whole", "whole")
+        sdk.transform_last(whole, lambda args: order.append("last"))
+        pulumi.ComponentResource("acme:index:Piece", "piece", None, ResourceOptions(parent=whole))
+        assert order == ["stack", "stack", "last"]
         pulumi.ComponentResource("acme:index:Part", "part", None, ResourceOptions(parent=thing))
     """)
     assert "deleted" not in stack.up()

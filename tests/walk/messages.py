@@ -50,6 +50,10 @@ class Message:
         return re.findall(r"pulumi state unprotect '([^']+)'", self.text)
 
     @property
+    def asks_for_refresh(self):
+        return not self.is_warning and "Run `pulumi refresh`" in self.text
+
+    @property
     def is_refusal(self):
         return bool(self.tokens) or self.is_about_work or self.is_about_protection
 

@@ -39,12 +39,14 @@ def _get_on(walker):
         run = walker.run(*UP)
         _quieten(walker)
         if not run.failed:
-            if not walker.state.draining() and " imported" not in run.output:  # an adopted pool is updated next
+            if not _draining(walker) and " imported" not in run.output:  # an adopted pool is updated next
                 return
         elif follow(run.messages, walker.files, walker.consent, keep_tokens=attempt > 0, cancel_work=False):
             walker.note("  follow the message")
         elif any(message.is_about_work for message in run.messages) and attempt == 0:
             walker.note("  wait for the run that this up submitted")
+        elif any(message.asks_for_refresh for message in run.messages):
+            walker.refresh()
         elif _clear_named_pools(walker, run):
             walker.note("  remove the pools that were made by hand")
         elif not undone:
@@ -56,6 +58,12 @@ def _get_on(walker):
         else:
             raise Failure("stuck", "neither the message nor undoing the edit helps")
     raise Failure("stuck", f"still failing or draining after {_ATTEMPTS} runs")
+
+
+def _draining(walker):
+    there = {*walker.cloud.clusters(), *walker.cloud.pools()}
+    held = {entry["id"].rpartition("/")[2] for entry in walker.state.live()}
+    return {each["id"].rpartition("/")[2] for each in walker.state.draining()} & (there - held)
 
 
 def _clear_named_pools(walker, run):

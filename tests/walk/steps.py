@@ -117,10 +117,16 @@ def _flags(chance, walker):
     if urn := _some_urn(chance, walker):
         options += [("--target", urn), *([("--exclude", urn)] if engine_is_current() else [])]
     if engine_is_current():
-        options += [("--continue-on-error",), ("--refresh", "--run-program")]
+        options += [("--continue-on-error",), ("--refresh", *_may_run_program(walker))]
     elif not _may_delete_first(walker):  # 3.125 hangs when such a delete is refused
         options += [("--continue-on-error",)]
     return chance.choice(options)
+
+
+def _may_run_program(walker):
+    """3.281 panics when it refreshes with a program that gives any component an alias to a deployed one."""
+    former = {name for spec in walker.files.clusters.values() for name in spec.get("previousNames", [])}
+    return () if former & walker.state.clusters() else ("--run-program",)
 
 
 def _may_delete_first(walker):

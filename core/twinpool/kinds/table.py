@@ -78,8 +78,3 @@ OWN_INPUTS = {kind.type: kind.inputs for kind in _ROWS if kind.inputs}
 # By Pulumi type, for the components too
 OUTPUTS = {pulumi_types.CLUSTER: outputs.CLUSTER, pulumi_types.FOUNDATION: outputs.FOUNDATION}
 OUTPUTS |= {kind.type: kind.outputs.fields for kind in _ROWS if kind.outputs}
-
-
-def body_kind(shape: Shape) -> Kind:
-    """The kind of a bare request body, which has none of the inputs that only twinpool's provider reads."""
-    return next(kind for kind in _ROWS if kind.shape is shape)._replace(inputs=None)
