@@ -15,35 +15,39 @@ _SCRIPT_FILE = "twinpool-start.sh"
 
 
 def start_task(
-    *, profile: str, instances_per_gpu: int, gpus: int, user_task: Mapping[str, Any] | None
+    *, profile: str, instances_per_gpu: int, gpus: int, user_task: Mapping[str, Any] | None, secret: bool = False
 ) -> dict[str, Any]:
     """The `startTask` of a pool whose GPUs are each split into instances of `profile`.
 
     `user_task` is the pool's own start task, which runs afterwards. Raises ValueError if it cannot run as written.
+    `secret` keeps its command and account out of the encoded script: Pulumi masks a secret only where it is verbatim.
     """
     if not _PROFILE.fullmatch(profile):
         raise ValueError(f"{profile!r} is not a MIG profile, such as 1g.10gb")
     if instances_per_gpu < 1 or gpus < 1:
         raise ValueError("a partitioned node needs at least one GPU, and one instance on each")
     given = {field: value for field, value in (user_task or {}).items() if value is not None}
+    hand_over, arguments = _hand_over(given, secret) if given else ([], "")
     lines = [
         f"profile={profile} instances_per_gpu={instances_per_gpu} gpus={gpus}",
         f"wrapper={shlex.quote(_script('pin.sh'))}",
         _script("partition.sh"),
-        *(_hand_over(given) if given else ()),
+        *hand_over,
     ]
     # Base64 leaves nothing that Batch, or a shell, could split or expand inside the one pair of quotes.
     payload = base64.b64encode("\n".join([*lines, ""]).encode()).decode()
     unpack = f"rm -f {_SCRIPT_FILE} && echo {payload} | base64 -d > {_SCRIPT_FILE} && exec /bin/bash {_SCRIPT_FILE}"
-    if len(unpack) > _MAX_COMMAND_LINE:
+    if len(unpack) + len(arguments) > _MAX_COMMAND_LINE:
         raise ValueError(
             "startTask.commandLine is too long to share a start task with the GPU set-up; "
             "move it to a script in startTask.resourceFiles"
         )
+    # Not in a variable, whose value Batch may expand. It splits these words as it would on any other pool.
+    command_line = f"""/bin/sh -c '{unpack} "$@"' twinpool {arguments}""" if arguments else f'/bin/sh -c "{unpack}"'
     return {
         "maxTaskRetryCount": _DEFAULT_RETRIES,
         **given,
-        "commandLine": f'/bin/sh -c "{unpack}"',
+        "commandLine": command_line,
         "userIdentity": {"autoUser": {"scope": "Pool", "elevationLevel": "Admin"}},
         "waitForSuccess": True,
     }
@@ -60,8 +64,8 @@ def _script(name: str) -> str:
     return "\n".join(line for line in lines if line and not line.startswith("#"))
 
 
-def _hand_over(task: Mapping[str, Any]) -> list[str]:
-    """The lines that end the set-up by becoming the user's own command."""
+def _hand_over(task: Mapping[str, Any], secret: bool) -> tuple[list[str], str]:
+    """The lines that end the set-up by becoming the user's own command, and the arguments that they need."""
     if task.get("containerSettings"):
         raise ValueError(
             "startTask.containerSettings cannot be kept on a partitioned pool, whose start task must run on the host; "
@@ -74,9 +78,13 @@ def _hand_over(task: Mapping[str, Any]) -> list[str]:
         )
     command = shlex.join(_split(task.get("commandLine")))
     account = _account(task.get("userIdentity") or {})
+    if secret and account is None:
+        return ['exec -- "$@"'], task["commandLine"]
     if account is None:
-        return [f"exec -- {command}"]
-    return [f"account={shlex.quote(account)}", f"set -- {command}", _script("run-as.sh")]
+        return [f"exec -- {command}"], ""
+    if secret:
+        return ["account=$1", "shift", _script("run-as.sh")], f"{shlex.quote(account)} {task['commandLine']}"
+    return [f"account={shlex.quote(account)}", f"set -- {command}", _script("run-as.sh")], ""
 
 
 def _split(command_line: object) -> list[str]:

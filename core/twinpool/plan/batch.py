@@ -9,7 +9,20 @@ from typing import Any
 from twinpool.catalog.hardware import Catalog, Image, VmSize
 from twinpool.model.findings import ERROR, Finding
 from twinpool.model.marks import SIZE_MARK
-from twinpool.model.values import UNKNOWN, Body, Path, Undecided, attempt, dig, has_unknown, known, merge, pick, present
+from twinpool.model.values import (
+    UNKNOWN,
+    Body,
+    Path,
+    Undecided,
+    attempt,
+    dig,
+    has_secret,
+    has_unknown,
+    known,
+    merge,
+    pick,
+    present,
+)
 from twinpool.plan.roles import Role, is_private_on_google, registry_of, roles_of, workers_on
 from twinpool.plan.sizes import Hardware, NoTwin, choose_size, translate_partition
 from twinpool.schema.batch import BATCH_POOL, BATCH_TARGETS
@@ -30,13 +43,27 @@ def hardware_of(machine_spec: Body, catalog: Catalog) -> Hardware:
     return Hardware(name, accelerator, count if accelerator else 0)
 
 
+def has_secret_start(spec: Body, pool: str) -> bool:
+    """Whether a part of the start task that partitioning would encode is secret. `spec` has its secrets marked."""
+    task = merge(dig(spec, "batch", "startTask"), dig(spec, "pools", pool, "batch", "startTask"))
+    return has_secret([dig(task, "commandLine"), dig(task, "userIdentity", "userName")])
+
+
 class Twin:
     """Derives each input of the pool. One that needs an unknown value is unknown by itself."""
 
-    def __init__(self, pool: Body, spec: Body, catalog: Catalog, size_mark: Any, findings: list[Finding]) -> None:
+    def __init__(
+        self,
+        pool: Body,
+        spec: Body,
+        catalog: Catalog,
+        size_mark: Any,
+        findings: list[Finding],
+        secret_start: bool = False,
+    ) -> None:
         self.name: str = pool["id"]
         self.pool, self.spec, self.catalog, self.findings = pool, spec, catalog, findings
-        self.size_mark = size_mark
+        self.size_mark, self.secret_start = size_mark, secret_start
         self.own: Body = spec["pools"][self.name].get("batch", {})
         self.given: Body = merge(spec.get("batch", {}), self.own)
 
@@ -291,7 +318,11 @@ class Twin:
         profile, instances = self.partition
         try:
             return start_task(
-                profile=profile, instances_per_gpu=instances, gpus=int(self.size.gpu_count), user_task=own
+                profile=profile,
+                instances_per_gpu=instances,
+                gpus=int(self.size.gpu_count),
+                user_task=own,
+                secret=self.secret_start,
             )
         except ValueError as error:
             fix = "A partitioned pool has one start task, which sets up the slices and then runs yours."

@@ -14,6 +14,7 @@ from twinpool.plan.roles import Role
 # A Vertex AI replica is root in its container, and the nodes of a multi-instance task must share one user.
 _USER = {"autoUser": {"scope": "pool", "elevationLevel": "admin"}}
 _MAX_ID = 64
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
 def task_template(role: Role, workload: Body, twin: Twin) -> Body:
@@ -25,10 +26,10 @@ def task_template(role: Role, workload: Body, twin: Twin) -> Body:
     timeout = dig(workload, "scheduling", "timeout")
     return present(
         id=re.sub(r"[^\w-]", "-", role.workload, flags=re.ASCII)[: _MAX_ID - 3] + f"-{role.position}",
-        commandLine=attempt(lambda: shlex.join(argv[1])),
+        commandLine=attempt(lambda: _join(argv[1])),
         containerSettings=present(
             imageName=role.image,
-            containerRunOptions=attempt(lambda: argv[0] and shlex.join(["--entrypoint", argv[0]])),
+            containerRunOptions=attempt(lambda: argv[0] and _join(["--entrypoint", argv[0]])),
             registry=attempt(lambda: role.image and twin.identity_registry(role.image)),
             workingDirectory="containerImageDefault",
         ),
@@ -37,6 +38,14 @@ def task_template(role: Role, workload: Body, twin: Twin) -> Body:
         requiredSlots=1,
         constraints=attempt(lambda: {"maxWallClockTime": f"PT{known(timeout).upper()}"} if timeout else None),
         userIdentity=_USER,
+    )
+
+
+def _join(words: list[str]) -> str:
+    """`shlex.join` breaks a word apart at an apostrophe, and Pulumi masks a secret only where it is whole."""
+    return " ".join(
+        f'"{word}"' if "'" in word and not _SPECIAL_IN_DOUBLE_QUOTES.search(word) else shlex.quote(word)
+        for word in words
     )
 
 
@@ -85,7 +94,7 @@ def _multi_instance(role: Role, twin: Twin, argv: Any) -> Body | None:
     others = '[ "$AZ_BATCH_IS_CURRENT_NODE_MASTER" = true ] || nohup "$@" &'
     return {
         "numberOfInstances": role.replicas,
-        "coordinationCommandLine": shlex.join(["-c", others, "sh", "/bin/sh", *argv[1]]),
+        "coordinationCommandLine": _join(["-c", others, "sh", "/bin/sh", *argv[1]]),
     }
 
 
