@@ -9,7 +9,7 @@ from twinpool.catalog.hardware import Catalog
 from twinpool.model.findings import Finding
 from twinpool.model.values import UNKNOWN, Body, attempt, conceal, dig, has_secret, mark_secrets, present, reveal
 from twinpool.plan import equivalence
-from twinpool.plan.batch import Twin
+from twinpool.plan.batch import Twin, has_secret_start
 from twinpool.plan.roles import roles_of
 from twinpool.plan.tasks import task_template
 from twinpool.plan.vertex import custom_job, persistent_resource, resource_pool
@@ -57,21 +57,25 @@ def plan_cluster(spec: Body, catalog: Catalog, size_marks: Mapping[str, Any] | N
     """Plans a spec that was read against its shape. `size_marks` are those of the deployed pools."""
     layout, marks = layout_of(spec), size_marks or {}
     if not has_secret(spec):
-        return _plan(spec, layout, catalog, marks)
+        return _plan(spec, layout, catalog, marks, set())
+    secret_starts = {pool for pool in layout.pools if has_secret_start(spec, pool)}
     # Whatever comes out differently without the secrets is derived from one, and so is secret itself.
-    clear, concealed = (_plan(view(spec), layout, catalog, marks) for view in (reveal, conceal))
+    clear, concealed = (_plan(view(spec), layout, catalog, marks, secret_starts) for view in (reveal, conceal))
     vertex, pools, jobs, tasks = (mark_secrets(*pair) for pair in zip(clear[:4], concealed[:4], strict=True))
     return Plan(vertex, pools, jobs, tasks, concealed.report, clear.findings, concealed.findings)
 
 
-def _plan(spec: Body, layout: Layout, catalog: Catalog, size_marks: Mapping[str, Any]) -> Plan:
+def _plan(spec: Body, layout: Layout, catalog: Catalog, size_marks: Mapping[str, Any], secret_starts: set[str]) -> Plan:
     findings: list[Finding] = []
     # By name, because stack config does not keep the order of a map.
     pools = {name: resource_pool(name, pool, catalog) for name, pool in sorted(spec["pools"].items())}
     workloads = dict(sorted(spec.get("workloads", {}).items()))
     cluster = persistent_resource(spec, pools, findings)
     jobs = {name: custom_job(name, workload, cluster, catalog, findings) for name, workload in workloads.items()}
-    twins = {name: Twin(pools[name], spec, catalog, size_marks.get(name), findings) for name in layout.pools}
+    twins = {
+        name: Twin(pools[name], spec, catalog, size_marks.get(name), findings, name in secret_starts)
+        for name in layout.pools
+    }
 
     def tasks_of(name: str) -> list[Body]:
         roles = [role for role in roles_of(name, workloads[name]) if role.pool in twins]
