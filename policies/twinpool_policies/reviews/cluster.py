@@ -51,7 +51,7 @@ def review_cluster(
 ) -> ClusterReview:
     evidence = evidence._replace(from_file=options.from_file)
     reading = read_cluster(given)
-    spec, findings = reading.body, reading_findings(reading, options)
+    spec, findings = reading.body, reading_findings(reading, options, in_programs=True)
     if "approveRemove" in spec:
         findings = settle(findings, {name, urn}, spec.get("waivers"), options)
         removal = review_removal(name, spec, options, deployed, around, evidence)

@@ -45,10 +45,11 @@ class Review(NamedTuple):
         return self.verdict.decision.token
 
 
-def reading_findings(reading: Reading, options: Options) -> list[Finding]:
+def reading_findings(reading: Reading, options: Options, *, in_programs: bool = False) -> list[Finding]:
+    """`in_programs` reports plain secrets there too: in azure-native's errors, only encrypted config is masked."""
     fix = "Encrypt it (`pulumi config set --secret --path`), or use a secure parameter or a managed identity."
-    message = "This secret is written in plain text."
-    exposed = reading.plain_secrets if options.from_file else ()
+    message = "This secret is written in plain text, so Pulumi shows it in any error or log that quotes it."
+    exposed = reading.plain_secrets if options.from_file or in_programs else ()
     return reading.findings + [Finding("plain-secret", WARNING, path, message, fix) for path in exposed]
 
 
