@@ -141,7 +141,8 @@ class Dispatch:
             self._rollout.comparisons.get(twin(pool)),
         )
         if cleared:
-            late.update(delete_before_replace=True, replace_on_changes=list(BATCH_NEEDS_EMPTY))
+            gone = self._approved.taken.deployment.awaits_replacement(self._urn(pulumi_types.BATCH_POOL, pool))
+            late.update(delete_before_replace=not gone, replace_on_changes=list(BATCH_NEEDS_EMPTY))
         adopted = self._rollout.adopted.get(pool)
         # An older engine would import it even if --target leaves it out, and then panic.
         if adopted and self._command_line.surely_reaches(self._urn(pulumi_types.BATCH_POOL, pool)):

@@ -90,11 +90,12 @@ class PersistentResource(VertexResource):
         # One that never worked is rebuilt by an update, which `protect` allows.
         rebuilt = incomplete == _FIRST and not moves and not clusters.is_working(live)
         paths = diff_paths(changes, lambda change: change.destructive and not rebuilt)
+        gone = live is None or self.plugin.deployment(call.urn).awaits_replacement(call.urn)
         if destructive(changes) and not rebuilt:
             self._succession.allow(call, old, news, live)
-            return Diff(paths, delete_first=ID in news and not moves)
+            return Diff(paths, delete_first=ID in news and not moves and not gone)
         self._succession.hold(call, old._replace(inputs=news), live)
-        if live is None or dig(self.plugin.deployment(call.urn).live(call.urn), "pendingReplacement"):
+        if gone:
             self._succession.replacing[call.urn] = old  # after a delete that came first, the engine creates regardless
         if any(change.destructive and change.undecided for change in changes) and not Urn(call.urn).in_cluster:
             self._succession.require_token(call, old, news)  # which says that it cannot tell yet

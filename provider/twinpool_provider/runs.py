@@ -106,7 +106,7 @@ class RunLifecycle(VertexResource):
         if old.outputs.get("unfinished"):
             paths.setdefault("state", (UPDATE, False))
         # The old run goes first: on a cluster, it may hold the very machines that the new one would wait for.
-        return Diff(paths, delete_first=True)
+        return Diff(paths, delete_first=not self.plugin.deployment(call.urn).awaits_replacement(call.urn))
 
     def create(self, call: Call, inputs: Body) -> Stored:
         api, collection, deployment = self.plugin.api, self.collection_of(inputs), self.plugin.deployment(call.urn)

@@ -8,9 +8,10 @@ import pytest
 
 from tests.engine.test_faults import approve, kill, machines, up_until_provisioning, with_timeout
 from tests.support.lagging import catch_up, lag
-from tests.support.specs import ACCOUNT, NO_BATCH, RAY, cluster, pool
+from tests.support.specs import ACCOUNT, NO_BATCH, RAY, cluster, pool, workload
 from tests.support.stack import PACK, needs_current, removal_token_in, token_in
 from twinpool.model import pulumi_types
+from twinpool.model.values import merge
 
 BIGGER = "n1-standard-16"
 NO_VERTEX = {"enabled": False}
@@ -294,6 +295,34 @@ def test_going_back_after_a_fixed_name_was_deleted_creates_it_again(stack):
     stack.configure(research=cluster(**fixed))
     stack.up()
     assert machines(stack) == ["n1-standard-8"]
+    stack.assert_settled()
+
+
+@pytest.mark.parametrize(
+    ("more", "path"),
+    [
+        ({"vertex": {"persistentResourceId": "shared"}}, "persistentResources$"),
+        ({"workloads": {"train": workload(submit=True)}}, "customJobs$"),
+        ({"pools": FIXED}, "/pools/"),
+    ],
+    ids=["cluster", "run", "pool"],
+)
+def test_a_create_that_failed_after_its_delete_is_taken_up(stack, more, path):
+    def spec(machine, **approval):
+        body = cluster(machine, cancelJobsOnDelete=True, **more, **approval)
+        edits = {"workloads": {"train": {"displayName": machine}}} if "workloads" in more else {}
+        return merge(body, edits | {"pools": {"main": {"machineType": machine}}})
+
+    stack.configure(research=spec("n1-standard-8"))
+    stack.up()
+    stack.configure(research=spec(BIGGER))
+    stack.configure(research=spec(BIGGER, approveReplace=token_in(stack.refused())))
+    for _ in range(2):
+        stack.cloud.inject("status", code=403, method="PUT" if "pools" in path else "POST", path=path)
+        assert "403" in stack.up(fails=True)
+    stack.up()
+    assert machines(stack) == [BIGGER]
+    stack.assert_in_agreement()
     stack.assert_settled()
 
 

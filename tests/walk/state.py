@@ -17,10 +17,16 @@ def name_in(urn):
 
 class State:
     def __init__(self, stack):
-        path = stack.sandbox.directory / "backend/.pulumi/stacks/training" / f"{stack.name}.json"
+        self._path = path = stack.sandbox.directory / "backend/.pulumi/stacks/training" / f"{stack.name}.json"
         saved = json.loads(path.read_text())
         self._version, self._deployment = saved["version"], saved["checkpoint"].get("latest") or {}
         self.entries = self._deployment.get("resources") or []
+
+    def remove_torn_attributes(self):
+        """3.125 writes this file in place, and cannot read the stack if a kill has left it empty."""
+        attributes = self._path.with_suffix(".json.attrs")
+        if attributes.exists() and not attributes.read_bytes():
+            attributes.unlink()
 
     def export(self):
         return json.dumps({"version": self._version, "deployment": self._deployment})

@@ -114,8 +114,11 @@ def _some_urn(chance, walker):
 
 def _flags(chance, walker):
     options = [(), (), (), (), (), PACK, ("--refresh",)]
-    if urn := _some_urn(chance, walker):
-        options += [("--target", urn), *([("--exclude", urn)] if engine_is_current() else [])]
+    urn = _some_urn(chance, walker)
+    if urn and engine_is_current():
+        options += [("--target", urn), ("--exclude", urn)]
+    elif urn and walker.files.whole() == walker.deployed.whole():  # 3.125 spoils the state if a cluster is leaving
+        options += [("--target", urn)]
     if engine_is_current():
         options += [("--continue-on-error",), ("--refresh", *_may_run_program(walker))]
     elif not _may_delete_first(walker):  # 3.125 hangs when such a delete is refused

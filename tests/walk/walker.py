@@ -65,6 +65,7 @@ class Walker:
             self.deployed = self.files.copy()
             tidy(self.deployed)
         if run.interrupted == "kill-engine":  # as the manual says
+            self.state.remove_torn_attributes()
             self.run("cancel", "--yes")
             self.refresh("--clear-pending-creates")
         return run

@@ -120,6 +120,13 @@ class Deployment:
         """The entry that Pulumi compares with, under the first of the URNs that has one."""
         return next((entry for urn in urns for entry in self.entries.get(urn, ()) if not entry.get("delete")), None)
 
+    def awaits_replacement(self, urn: str) -> bool:
+        """Whether it was deleted first, and its successor was not created.
+
+        It must not be deleted first again: an older engine would drop its entry and leave a state that is invalid.
+        """
+        return bool(dig(self.live(urn), "pendingReplacement"))
+
     def holding(self, resource_id: str) -> list[Body]:
         """The entries that stand for one cloud resource."""
         return self._by_id.get(place_of(resource_id), [])
