@@ -12,6 +12,7 @@ from twinpool_clouds.errors import Failure, Interrupted
 from twinpool_clouds.vertex import clusters
 from twinpool_clouds.vertex.api import Api
 from twinpool_clouds.vertex.ray import ray_work
+from twinpool_clouds.vertex.work import work_on
 from twinpool_clouds.waiting import Wait
 
 PATH = "projects/sandbox-project/locations/us-central1/persistentResources/ray"
@@ -36,7 +37,7 @@ def api(cloud):
 
 @pytest.fixture
 def work(api, wait):
-    return lambda **options: clusters.jobs_on(api, wait, PATH, **options)
+    return lambda **options: work_on(api, wait, PATH, api.get(wait, PATH), **options)
 
 
 @pytest.fixture
@@ -91,7 +92,7 @@ def test_a_passing_failure_is_retried_unless_the_user_cancels(cloud, api, work):
     cloud.inject("drop", path="/api/jobs/", times=3)
     (cancelled := threading.Event()).set()
     with pytest.raises(Interrupted):
-        clusters.jobs_on(api, Wait(cancelled, print), PATH)
+        work_on(api, Wait(cancelled, print), PATH, cloud.clusters()["ray"])
     assert work() == []
 
 
