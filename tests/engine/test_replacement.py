@@ -130,6 +130,20 @@ def test_going_back_with_a_lagging_export_leaves_a_cluster(stack, export):
     stack.assert_in_agreement()
 
 
+def test_going_back_from_a_running_successor_with_a_lagging_export_leaves_a_cluster(stack):
+    stack.configure(research=cluster(batch=NO_BATCH))
+    stack.up()
+    approve(stack, BIGGER, batch=NO_BATCH)
+    stack.cloud.inject("status", code=403, method="DELETE")
+    stack.up(fails=True)
+    lag(stack, stack.export())
+    stack.configure(research=cluster(batch=NO_BATCH))
+    stack.up()
+    assert machines(stack) == ["n1-standard-8"]
+    catch_up(stack)
+    stack.assert_in_agreement()
+
+
 def test_a_lagging_export_costs_no_pool(stack):
     stack.configure(research=cluster(vertex=NO_VERTEX))
     stack.up()
@@ -371,7 +385,8 @@ def test_a_pool_is_added_only_once_vertex_ai_has_the_machines(stack):
     stack.up()
     approve(stack, "n1-standard-8", pools={"other": {"machineType": "e2-standard-4"}})
     stack.cloud.inject("stockout")
-    stack.up(fails=True)
+    stack.up("--continue-on-error", fails=True)  # so that the engine does not cut a pool's create short
+    assert len(stack.cloud.pools()) == 1
     stack.configure(research=cluster(approveReplace="a0000000"))  # as `check --base` asks for the revert
     stack.assert_settled(*PACK)
     stack.assert_in_agreement()

@@ -72,7 +72,9 @@ def _reason(entry, asked, lost_accounts):
     if entry["kind"] == "run":
         if asked.destroy and not thing.by_hand:
             return "own run"
-        wanted = key in asked.forced | asked.edited_runs or asked.destroy or _requested(thing.host, asked)
+        if key in asked.forced:  # the user has named this very run
+            return "forced"
+        wanted = key in asked.edited_runs or asked.destroy or _requested(thing.host, asked)
         return "cancelled" if may_cancel and wanted else None
 
     work = [each for each in entry["work"] if not (asked.destroy and _is_own_run(each, asked))]

@@ -71,6 +71,11 @@ def test_an_edit_or_a_token_cancels_a_run_only_with_permission(asked):
     assert reason(OWN_RUN, **asked, cancelling={"alpha"}) == "cancelled"
 
 
+def test_forcing_cancels_the_run_that_it_names_and_none_on_a_cluster_that_it_names():
+    assert reason(OWN_RUN, forced={key(OWN_RUN)}) == "forced"
+    assert reason(OWN_RUN, forced={key(CLUSTER)}) is None
+
+
 def test_destroy_cancels_only_the_stacks_own_runs():
     assert reason(OWN_RUN, destroy=True) == "own run"
     assert reason(CLUSTER | {"work": ["1"]}, destroy=True) == "destroy"
