@@ -23,13 +23,13 @@ demo: setup
 
 test: setup
 	$(BIN)/python scripts/install_tools.py shellcheck actionlint gcloud
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 engine-current: setup
 	$(BIN)/python scripts/build_engine.py
 
 test-current: engine-current
-	PATH="$(CURRENT):$$PATH" $(BIN)/pytest --numprocesses auto -m engine $(ARGS)
+	PATH="$(CURRENT):$$PATH" $(BIN)/pytest --numprocesses auto --dist worksteal -m engine $(ARGS)
 
 test-install: setup
 	$(BIN)/python scripts/check_install.py
