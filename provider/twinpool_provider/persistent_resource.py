@@ -114,16 +114,21 @@ class PersistentResource(VertexResource):
             paths["state"] = (UPDATE, False)
         return Diff(paths)
 
-    def _stamped(self, call: Call, collection: str, labels: dict[str, str]) -> list[str]:
+    def _stamped(self, call: Call, collection: str, labels: dict[str, str]) -> dict[str, Body]:
         """In that collection, and in any other that the resource's Cluster has named."""
         where = Whereabouts.noted(self.plugin, call.urn)
         owned = self._found.owned(call, [collection, *where.collections], labels[OWNER])
-        return [path for path, live in owned.items() if has_labels(live, labels) and not where.spares(path)]
+        return {path: live for path, live in owned.items() if has_labels(live, labels) and not where.spares(path)}
 
     def _strays(self, call: Call, old: Stored) -> list[str]:
         """Clusters that were begun as this one's replacement."""
         owner = self.stamp(call, old.inputs, None)[OWNER] if "ownerId" in old.inputs else old.outputs.get("owner", "")
-        found = self._stamped(call, old.id.rpartition("/")[0], {OWNER: owner, AFTER: after(old.id)})
+        collection = old.id.rpartition("/")[0]
+        found = [*self._stamped(call, collection, {OWNER: owner, AFTER: after(old.id)})]
+        if "ownerId" in old.inputs and (created := old.outputs.get("createTime")):
+            # A forced replacement knows its predecessor only from an export, which may have lagged.
+            firsts = self._stamped(call, collection, {OWNER: owner, AFTER: after(None)})
+            found += [path for path, live in firsts.items() if live.get("createTime", "") > reveal(created)]
         known = {place_of(old.id), *(place_of(each["id"]) for each in old.outputs.get(PREDECESSORS, ()))}
         return [path for path in found if place_of(path) not in known and not self._found.is_held(call, path)]
 

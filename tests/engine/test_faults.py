@@ -49,9 +49,9 @@ def with_timeout(stack, seconds):
     """)
 
 
-def up_until_provisioning(stack):
+def up_until_provisioning(stack, *flags):
     stack.cloud.inject("hang")
-    process = stack.start("up", "--yes", "--skip-preview", "--non-interactive")
+    process = stack.start("up", "--yes", "--skip-preview", "--non-interactive", *flags)
     wait_until(lambda: any(each["state"] == "PROVISIONING" for each in stack.cloud.clusters().values()))
     return process
 

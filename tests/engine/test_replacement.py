@@ -351,6 +351,21 @@ def test_a_pool_that_a_target_leaves_out_is_not_adopted(stack):
     stack.assert_in_agreement()
 
 
+def test_a_forced_replacement_that_was_killed_under_a_lagging_export_is_found(stack):
+    stack.configure(research=cluster(batch=NO_BATCH))
+    stack.up()
+    stack.up()  # the Guard now knows that the cluster is in use, so that no create takes it up
+    before = list(stack.cloud.clusters())
+    lag(stack)
+    forcing = up_until_provisioning(stack, "--replace", stack.urn(pulumi_types.PERSISTENT_RESOURCE))
+    kill(stack, forcing, engine_too=False)
+    catch_up(stack)
+    stack.cloud.clear_faults()
+    stack.cloud.settle()
+    stack.up()
+    assert list(stack.cloud.clusters()) == before
+
+
 def test_a_killed_create_is_found_by_a_cluster_that_has_left_vertex_ai(stack):
     stack.configure(research=cluster())
     kill(stack, up_until_provisioning(stack), engine_too=True)
