@@ -15,6 +15,7 @@ class Consent:
         self._present = set()
         self._offers = {}  # token: the keys that its messages named
         self._unfinished = {}  # key: the files of the deployment that began it
+        self._by_force = set()  # of those, the ones that a forced replacement began
         self._submitted = {}  # key: the files that submitted the run
         self._cancelling = set()  # the Clusters whose permission the state may hold
         self._judged = 0
@@ -57,6 +58,7 @@ class Consent:
         withdrawn = set(files.whole()) - files.cancelling() if run.verb == "up" else set()
         asked.cancelling = self._cancelling - withdrawn
         asked.abandoned = {key for key, old in self._unfinished.items() if files.differs(old, self._owner(key))}
+        asked.abandoned |= set() if forced else self._by_force
         asked.edited_runs = {key for key, old in self._submitted.items() if files.reworks(old, self._owner(key))}
         predecessors, asked.forced = asked.forced, asked.forced | forced
 
@@ -70,8 +72,9 @@ class Consent:
         asked.forced = predecessors | (forced - self._keys(after.live()))
         self._submitted |= {key: files.copy() for key in new if key[0] == "run"}
         self._unfinished |= {key: files.copy() for key in new}
+        self._by_force |= new if forced else set()
         if run.finished_deployment:
-            self._unfinished, self._cancelling = {}, files.cancelling()
+            self._unfinished, self._by_force, self._cancelling = {}, set(), files.cancelling()
         return [entry for entry, reason in zip(entries, reasons, strict=True) if reason is None]
 
     def _note_approvals(self, run, files):

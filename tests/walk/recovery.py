@@ -55,6 +55,8 @@ def _get_on(walker):
         elif urns := [urn for message in run.messages for urn in message.urns_to_unprotect]:
             for urn in urns:
                 walker.run("state", "unprotect", "--yes", urn)
+        elif any(message.is_about_protection for message in run.messages):  # as the manual says
+            walker.run("state", "unprotect", "--yes", "--all")
         else:
             raise Failure("stuck", "neither the message nor undoing the edit helps")
     raise Failure("stuck", f"still failing or draining after {_ATTEMPTS} runs")
