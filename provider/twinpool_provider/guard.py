@@ -91,7 +91,10 @@ class Guard(StateOnly):
         olds = olds or wire.decode(dig(self._forced(call), "inputs") or {})
         before, now = Whereabouts.of(olds), Whereabouts.of(news)
         former = [each for each in dict.fromkeys([*before.places, *before.former]) if each not in now.places]
-        edits = (before.edits or 0) + (olds.get("spec") != news.get("spec"))
+        # A forced replacement counts, as it too may leave a successor behind.
+        edits = (before.edits or 0) + (
+            olds.get("spec") != news.get("spec") or bool(self.plugin.engine.command_line.forced)
+        )
         kept = present(
             names=_ending_with(olds.get("names"), Urn(call.urn).name),
             urns=_ending_with(olds.get("urns"), call.urn),

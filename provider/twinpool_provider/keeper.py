@@ -93,7 +93,7 @@ class Keeper(StateOnly):
             return Diff({"holds": (UPDATE, False)})
         if has_unknown(news.get("azure")):
             return Diff({"draining": (UPDATE, False)})
-        # Only a run with another spec can have left a pool behind, so a settled stack costs no call.
+        # Only an edit or a forced run can have left a pool behind, so a settled stack costs no call.
         if old.outputs.get("draining") or old.inputs.get("edits") != news.get("edits") or _pools_in(news, "releases"):
             try:
                 if (

@@ -366,6 +366,17 @@ def test_a_forced_replacement_that_was_killed_under_a_lagging_export_is_found(st
     assert list(stack.cloud.clusters()) == before
 
 
+def test_a_forced_pool_whose_reply_was_lost_is_found(stack):
+    stack.configure(research=cluster(vertex=NO_VERTEX))
+    stack.up()
+    before = list(stack.cloud.pools())
+    stack.cloud.inject("drop", after=True, method="PUT", path="/pools/")
+    stack.up("--replace", stack.urn(pulumi_types.BATCH_POOL), fails=True)
+    stack.up()
+    assert list(stack.cloud.pools()) == before
+    stack.assert_settled()
+
+
 def test_a_killed_create_is_found_by_a_cluster_that_has_left_vertex_ai(stack):
     stack.configure(research=cluster())
     kill(stack, up_until_provisioning(stack), engine_too=True)

@@ -38,7 +38,9 @@ def _get_on(walker):
     for attempt in range(_ATTEMPTS):
         run = walker.run(*UP)
         _quieten(walker)
-        if not run.failed:
+        if not run.failed and (urn := _broken_cluster(walker, run)):
+            walker.run(*UP, "--replace", urn)
+        elif not run.failed:
             if not _draining(walker) and " imported" not in run.output:  # an adopted pool is updated next
                 return
         elif follow(run.messages, walker.files, walker.consent, keep_tokens=attempt > 0, cancel_work=False):
@@ -60,6 +62,13 @@ def _get_on(walker):
         else:
             raise Failure("stuck", "neither the message nor undoing the edit helps")
     raise Failure("stuck", f"still failing or draining after {_ATTEMPTS} runs")
+
+
+def _broken_cluster(walker, run):
+    """The URN of one that a warning says to recreate."""
+    warnings = [message for message in run.messages if "recreate it with --replace" in message.text]
+    live = walker.state.live()
+    return next((each["urn"] for each in live if any(m.names(each["id"].rpartition("/")[2]) for m in warnings)), None)
 
 
 def _draining(walker):
