@@ -4,7 +4,7 @@ from tests.walk import server, world
 from tests.walk.following import follow, tidy
 from tests.walk.walker import UP, Failure
 
-_ATTEMPTS = 8
+_ATTEMPTS = 12
 
 
 def recover(walker):
