@@ -92,3 +92,11 @@ def test_a_new_stack_gets_the_stored_names_and_requests():
     result = review_cluster("research", spec, Options(Settings(), date(2027, 1, 2), "training", "sandbox"))
     assert result.rollout.pools == {name: record.current for name, record in deployed.pools.items()}
     assert result.plan.vertex == {k: v for k, v in deployed.vertex.current.items() if k != "persistentResourceId"}
+
+
+def test_protection_is_that_of_the_entry_that_pulumi_compares_with():
+    [entry] = [each for each in ENTRIES if each["type"] == pulumi_types.PERSISTENT_RESOURCE]
+    old = entry | {"delete": True, "protect": True}
+    unfinished = merge(entry, {"id": f"{entry['id']}x", "outputs": {"incomplete": "replacement"}})
+    for protect in (False, True):
+        assert Deployment(relevant([unfinished | {"protect": protect}, old])).record(entry["urn"]).protected is protect

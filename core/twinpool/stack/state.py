@@ -145,7 +145,7 @@ class Deployment:
             baseline,
             baseline if len(working) == 1 else inputs_of(working[-1]),
             tuple(map(held_by, working)),
-            bool(working[-1].get("protect")),
+            bool(dig(self.live(entries[0]["urn"]), "protect")),  # an entry that awaits deletion cannot be unprotected
             born_with,
             doomed=bool(working[-1].get("delete") or working[-1].get("pendingReplacement")),
             can_drain=Urn(working[0]["urn"]).type != pulumi_types.BATCH_POOL
